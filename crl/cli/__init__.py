@@ -1,0 +1,1 @@
+"""The `crl` command: parse, call, print."""

@@ -1,0 +1,1 @@
+"""What every method shares. It needs only NumPy and pydantic."""

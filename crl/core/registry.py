@@ -1,0 +1,62 @@
+"""One look-up by name, for our components, a plug-in's and a user's `module:attribute`."""
+
+import functools
+import importlib
+import sys
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
+
+from crl.core.errors import InputError, unknown
+
+GROUPS = {
+    "task": "crl.tasks",
+    "file type": "crl.readers",
+    "learner": "crl.learners",
+    "curriculum": "crl.curricula",
+    "multiplier": "crl.multipliers",
+    "demo": "crl.demos",
+    "command": "crl.commands",
+}
+RESERVED_PREFIXES = ("omnisafe:", "safety-gymnasium:")
+
+
+@functools.cache
+def registered(kind: str) -> dict[str, EntryPoint]:
+    """The installed entry points of one kind, by name. Nothing is imported."""
+    return {entry.name: entry for entry in _installed().select(group=GROUPS[kind])}
+
+
+_installed = functools.cache(entry_points)
+
+
+def find(kind: str, name: str) -> Any:
+    """The object that a registered name, or `module:attribute`, stands for."""
+    if name in registered(kind):
+        return registered(kind)[name].load()
+    if name.startswith(RESERVED_PREFIXES):
+        raise InputError(f"{name!r}: that prefix is reserved, and this version has no {kind} under it")
+    if ":" in name:
+        return _import(name)
+    raise unknown(kind, name, registered(kind))
+
+
+def name_of(component: Any) -> str:
+    """The `module:attribute` of a class or function, or of an object's class."""
+    named = component if hasattr(component, "__qualname__") else type(component)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def _import(name: str) -> Any:
+    module, _, path = name.partition(":")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = importlib.import_module(module)
+    except (ImportError, ValueError) as error:
+        raise InputError(f"cannot import {name!r}: {error}") from error
+    for attribute in path.split("."):
+        if not hasattr(found, attribute):
+            raise unknown(f"name in {module}", attribute, dir(found))
+        found = getattr(found, attribute)
+    return found

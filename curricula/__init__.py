@@ -1,0 +1,1 @@
+"""Teachers that choose which contexts a learner trains on."""

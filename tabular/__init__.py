@@ -1,0 +1,1 @@
+"""Finite constrained MDPs, solved exactly."""
