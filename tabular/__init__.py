@@ -1,1 +1,22 @@
 """Finite constrained MDPs, solved exactly."""
+
+from tabular import models
+from tabular.certificate import Certificate
+from tabular.evaluation import evaluate, occupation
+from tabular.model import Model
+from tabular.policies import Stationary, Switching, TimeDependent
+from tabular.solution import Solution
+from tabular.solver import solve
+
+__all__ = [
+    "Certificate",
+    "Model",
+    "Solution",
+    "Stationary",
+    "Switching",
+    "TimeDependent",
+    "evaluate",
+    "models",
+    "occupation",
+    "solve",
+]
