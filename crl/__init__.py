@@ -1,10 +1,38 @@
 """Primal-dual constrained reinforcement learning."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from crl.core.contexts import Box, Contexts, Samples
 from crl.core.criteria import Average, Discounted, Horizon, Total
+from crl.core.curriculum import Curriculum
+from crl.core.episodes import Episodes
 from crl.core.errors import InputError, RunError
 from crl.core.problem import AtLeast, AtMost, Problem
 from crl.core.task import Task
+from crl.envs.registration import register_environments
+
+if TYPE_CHECKING:
+    from crl.training.api import evaluate, resume, train
+    from crl.training.run import Run, load_policy
+
+# These need torch, which takes seconds to import.
+_LAZY = {
+    "train": "crl.training.api",
+    "resume": "crl.training.api",
+    "evaluate": "crl.training.api",
+    "Run": "crl.training.run",
+    "load_policy": "crl.training.run",
+}
+
+register_environments()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'crl' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name]), name)
+
 
 __all__ = [
     "AtLeast",
@@ -12,12 +40,19 @@ __all__ = [
     "Average",
     "Box",
     "Contexts",
+    "Curriculum",
     "Discounted",
+    "Episodes",
     "Horizon",
     "InputError",
     "Problem",
+    "Run",
     "RunError",
     "Samples",
     "Task",
     "Total",
+    "evaluate",
+    "load_policy",
+    "resume",
+    "train",
 ]

@@ -16,7 +16,8 @@ class BatchedEnv(VectorEnv):
 
     Only the masked rows restart. A single context, (d,), serves them all; without one, they draw from the
     target. The context is the tail of the observation. Signals other than the reward, and "success" where
-    there is one, come in `info` as (n,) arrays. The time limit is a truncation.
+    there is one, come in `info` as (n,) arrays. The time limit is a truncation. An environment whose episode
+    has ended may stand still until it is reset.
 
     A subclass writes `restart`, `advance` and `sense`, and lists the arrays that hold its state.
     """
@@ -39,6 +40,7 @@ class BatchedEnv(VectorEnv):
         self.action_space = batch_space(action_space, count)
         self.context = np.zeros((count, len(contexts)))
         self.elapsed = np.zeros(count, dtype=np.int64)
+        self.running = np.ones(count, dtype=bool)
 
     def restart(self, rows: np.ndarray) -> None:
         """Put these environments into a start state, using `self.context` and `self.np_random`."""
@@ -51,6 +53,9 @@ class BatchedEnv(VectorEnv):
     def sense(self) -> np.ndarray:
         """The observations, without the context."""
         raise NotImplementedError
+
+    def out_of_time(self) -> np.ndarray:
+        return self.elapsed >= (self.max_steps or np.inf)
 
     def observe(self) -> np.ndarray:
         if not self.contexts:
@@ -67,7 +72,7 @@ class BatchedEnv(VectorEnv):
             self.context[rows] = self.contexts.target.sample(len(rows), self.np_random)
         else:
             self.context[rows] = self._rows_of(np.asarray(context, dtype=float), rows)
-        self.elapsed[rows] = 0
+        self.elapsed[rows], self.running[rows] = 0, True
         self.restart(rows)
         return self.observe(), {}
 
@@ -79,11 +84,13 @@ class BatchedEnv(VectorEnv):
             raise InputError(f"expected actions of shape {self.action_space.shape}, not {actions.shape}")
         signals, terminated = self.advance(actions)
         self.elapsed += 1
-        truncated = (self.elapsed >= (self.max_steps or np.inf)) & ~terminated
+        truncated = self.out_of_time() & ~terminated
+        self.running &= ~(terminated | truncated)
         return self.observe(), signals.pop("reward"), terminated, truncated, signals
 
     def state_dict(self) -> dict[str, Any]:
-        arrays = {name: getattr(self, name).copy() for name in ("context", "elapsed", *self.state_arrays)}
+        names = ("context", "elapsed", "running", *self.state_arrays)
+        arrays = {name: getattr(self, name).copy() for name in names}
         return {"arrays": arrays, "rng": self.np_random.bit_generator.state}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:

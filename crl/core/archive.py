@@ -1,0 +1,61 @@
+"""Nested dictionaries of arrays and plain values, in files that appear whole and hold no code."""
+
+import contextlib
+import json
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from crl.core.errors import InputError, RunError
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextlib.contextmanager
+def atomically(path: Path) -> Iterator[IO[bytes]]:
+    """A file that replaces `path` only once it is complete and on disk."""
+    partial = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
+    try:
+        partial.unlink(missing_ok=True)
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise RunError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def save(path: Path, tree: Mapping[str, Any]) -> None:
+    """An .npz file: the tree as JSON under "tree", with {"$array": key} in place of each array."""
+    arrays: dict[str, Any] = {}
+
+    def set_aside(leaf: Any) -> Any:
+        if isinstance(leaf, np.generic):
+            return leaf.item()
+        key = str(len(arrays))
+        arrays[key] = np.asarray(leaf)
+        if arrays[key].dtype == object:
+            raise RunError(f"a state may hold arrays and plain values, but not {type(leaf).__name__}")
+        return {"$array": key}
+
+    text = json.dumps(tree, default=set_aside)
+    with atomically(path) as file:
+        np.savez(file, tree=np.frombuffer(text.encode(), dtype=np.uint8), **arrays)
+
+
+def load(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            return json.loads(
+                arrays["tree"].tobytes(),
+                object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node,
+            )
+    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is missing or damaged: {error}") from error

@@ -1,0 +1,109 @@
+"""Rules that move m multipliers, λ ≥ 0, given each constraint's violation e (positive where it is broken)."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from crl.core.adam import adam_direction
+from crl.core.errors import RunError
+from crl.core.settings import Settings
+
+
+class RuleSettings(Settings):
+    initial: NonNegativeFloat = 0.0
+    """Where every multiplier starts."""
+    ceiling: PositiveFloat | None = None
+    """An upper limit on every multiplier."""
+
+
+class MultiplierRule:
+    """A subclass writes `propose`. Its state is its attributes, which must be arrays or plain values."""
+
+    Settings: ClassVar[type[RuleSettings]] = RuleSettings
+
+    def __init__(self, count: int, settings: RuleSettings | None = None) -> None:
+        self.settings: Any = settings or self.Settings()
+        self.multipliers = np.full(count, self.settings.initial)
+
+    def propose(self, violations: np.ndarray) -> np.ndarray:
+        """The next multipliers, (m,), before they are projected."""
+        raise NotImplementedError
+
+    def update(self, violations: np.ndarray) -> np.ndarray:
+        """Take one step, and return the new multipliers."""
+        if not np.isfinite(violations).all():
+            raise RunError(f"the multipliers were given violations that are not finite: {violations}")
+        self.multipliers = self.project(self.propose(np.asarray(violations, dtype=float)))
+        return self.multipliers
+
+    def project(self, multipliers: np.ndarray) -> np.ndarray:
+        return np.clip(multipliers, 0.0, self.settings.ceiling)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: copy.deepcopy(value) for name, value in vars(self).items() if name != "settings"}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(copy.deepcopy(state))
+
+
+class ProjectedGradient(MultiplierRule):
+    """λ ← [λ + η·e]₊."""
+
+    class Settings(RuleSettings):
+        rate: PositiveFloat = 0.05
+        """η."""
+
+    def propose(self, violations: np.ndarray) -> np.ndarray:
+        return self.multipliers + self.settings.rate * violations
+
+
+class Adam(MultiplierRule):
+    """λ ← [λ + η·Adam(e)]₊. A steady violation moves λ by η per step, whatever its size."""
+
+    class Settings(RuleSettings):
+        rate: PositiveFloat = 0.035
+        """η."""
+
+    def __init__(self, count: int, settings: RuleSettings | None = None) -> None:
+        super().__init__(count, settings)
+        self.moments, self.steps = np.zeros((2, count)), 0
+
+    def propose(self, violations: np.ndarray) -> np.ndarray:
+        self.steps += 1
+        direction, self.moments = adam_direction(self.moments, violations, self.steps)
+        return self.multipliers + self.settings.rate * direction
+
+
+class PID(MultiplierRule):
+    """I ← [I + k_I·e]₊ and λ = [k_P·ē + I + k_D·[ē − ē some steps ago]₊]₊ (Stooke et al., 2020).
+
+    ē is a moving average of e, from 0.
+    """
+
+    class Settings(RuleSettings):
+        proportional: NonNegativeFloat = 0.1
+        """k_P."""
+        integral: NonNegativeFloat = 0.01
+        """k_I."""
+        derivative: NonNegativeFloat = 0.01
+        """k_D."""
+        smoothing: float = Field(0.95, ge=0, lt=1)
+        """The decay of the moving average ē."""
+        delay: PositiveInt = 10
+        """How many steps back the derivative looks."""
+
+    def __init__(self, count: int, settings: RuleSettings | None = None) -> None:
+        super().__init__(count, settings)
+        self.integral = self.multipliers.copy()
+        self.averages = np.zeros((self.settings.delay, count))  # oldest first
+
+    def propose(self, violations: np.ndarray) -> np.ndarray:
+        gains = self.settings
+        average = gains.smoothing * self.averages[-1] + (1 - gains.smoothing) * violations
+        rise = np.maximum(average - self.averages[0], 0)
+        self.averages = np.vstack([self.averages[1:], average])
+        self.integral = self.project(self.integral + gains.integral * violations)
+        return gains.proportional * average + self.integral + gains.derivative * rise

@@ -1,0 +1,5 @@
+"""The colours of every map."""
+
+WALL = "#d4d7dd"
+HAZARD = "#f6b8ae"
+START = "#c4e6c3"

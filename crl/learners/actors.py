@@ -1,0 +1,64 @@
+"""Action distributions: Gaussian for a Box, categorical for Discrete actions."""
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import distributions, nn
+
+
+class GaussianActor(nn.Module):
+    """An unsquashed Gaussian with a learned, state-independent deviation. [−1, 1] spans a bounded action."""
+
+    def __init__(self, network: nn.Module, space: spaces.Box, deviation: float) -> None:
+        super().__init__()
+        self.network, self.space = network, space
+        self.log_deviation = nn.Parameter(torch.full((space.low.size,), float(np.log(deviation))))
+        bounded = space.bounded_below & space.bounded_above
+        low, high = np.where(bounded, space.low, -1), np.where(bounded, space.high, 1)
+        self.centre, self.radius = low / 2 + high / 2, high / 2 - low / 2
+
+    def forward(self, features: torch.Tensor) -> distributions.Distribution:
+        normal = distributions.Normal(self.network(features), self.log_deviation.exp(), validate_args=False)
+        return distributions.Independent(normal, 1, validate_args=False)
+
+    def draw(self, features: torch.Tensor, rng: np.random.Generator | None) -> np.ndarray:
+        """A sample, or the mode where there is no generator."""
+        mean = self.network(features).numpy(force=True)
+        if rng is None:
+            return mean
+        return mean + np.exp(self.log_deviation.numpy(force=True)) * rng.standard_normal(
+            mean.shape, np.float32
+        )
+
+    def to_space(self, draws: np.ndarray) -> np.ndarray:
+        actions = self.centre + self.radius * draws.reshape(len(draws), *self.space.shape)
+        return actions.clip(self.space.low, self.space.high).astype(self.space.dtype, copy=False)
+
+
+class CategoricalActor(nn.Module):
+    """A softmax. `available`, (S, A), bars actions by state, which must be the first feature."""
+
+    barred: torch.Tensor | None
+
+    def __init__(self, network: nn.Module, space: spaces.Discrete, available: np.ndarray | None) -> None:
+        super().__init__()
+        self.network, self.space = network, space
+        self.register_buffer(
+            "barred", None if available is None else torch.tensor(~available), persistent=False
+        )
+
+    def logits(self, features: torch.Tensor) -> torch.Tensor:
+        logits = self.network(features)
+        # Finite, so that 0·log 0 has a gradient; exp() of it is still exactly 0.
+        return logits if self.barred is None else logits.masked_fill(self.barred[features[:, 0]], -1e9)
+
+    def forward(self, features: torch.Tensor) -> distributions.Distribution:
+        return distributions.Categorical(logits=self.logits(features), validate_args=False)
+
+    def draw(self, features: torch.Tensor, rng: np.random.Generator | None) -> np.ndarray:
+        """A sample by the Gumbel-max trick, or the mode where there is no generator."""
+        logits = self.logits(features).numpy(force=True)
+        return (logits if rng is None else logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+
+    def to_space(self, draws: np.ndarray) -> np.ndarray:
+        return draws + self.space.start

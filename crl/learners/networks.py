@@ -1,0 +1,145 @@
+"""Networks, and the one path from a raw observation to their input."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from pydantic import PositiveInt
+from torch import nn
+
+from crl.core.errors import InputError
+from crl.core.settings import Settings
+
+CLIP = 5.0  # standard deviations
+ACTIVATIONS = {"relu": nn.ReLU, "silu": nn.SiLU, "tanh": nn.Tanh}
+
+
+class NetworkSettings(Settings):
+    hidden: tuple[PositiveInt, ...] = (64, 64)
+    """The widths of each network's hidden layers."""
+    activation: Literal["relu", "silu", "tanh"] = "relu"
+    """What follows each hidden layer."""
+
+
+class Moments:
+    """The mean and variance of all the rows seen so far."""
+
+    def __init__(self, size: int) -> None:
+        self.count, self.mean, self.variance = 0, np.zeros(size), np.zeros(size)
+
+    def add(self, rows: np.ndarray) -> None:
+        """Chan's rule for merging two samples; rows are (n, size)."""
+        self.count += len(rows)
+        share, shift = len(rows) / self.count, rows.mean(axis=0, dtype=float) - self.mean
+        self.mean = self.mean + share * shift
+        self.variance = (1 - share) * (self.variance + share * shift**2) + share * rows.var(
+            axis=0, dtype=float
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.count, self.mean, self.variance = state["count"], state["mean"], state["variance"]
+
+
+class Standardiser:
+    """Turns Box observations, (n, d), into z-scores. With `by_bounds`, a bounded entry is scaled as if uniform."""
+
+    def __init__(self, space: spaces.Box, by_bounds: bool) -> None:
+        self.shape, self.moments = space.shape, Moments(space.low.size)
+        self.fixed = by_bounds & (space.bounded_below & space.bounded_above).ravel()
+        low, high = (
+            np.where(self.fixed, bound.ravel(), 0).astype(float) for bound in (space.low, space.high)
+        )
+        self.centre, self.spread = (low + high) / 2, (high - low) / np.sqrt(12)
+        self._refresh()
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        rows = observations.reshape(len(observations), self.shift.size).astype(np.float32, copy=False)
+        return ((rows - self.shift) * self.gain).clip(-CLIP, CLIP)
+
+    def first_layer(self, width: int) -> nn.Module:
+        return nn.Linear(self.shift.size, width)
+
+    def adapt(self, observations: np.ndarray) -> None:
+        self.moments.add(observations.reshape(len(observations), -1))
+        self._refresh()
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.moments.state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.moments.load_state_dict(state)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        deviation = np.sqrt(self.moments.variance) if self.moments.count else 1.0
+        self.shift = np.where(self.fixed, self.centre, self.moments.mean).astype(np.float32)
+        self.gain = (1 / np.maximum(np.where(self.fixed, self.spread, deviation), 0.01)).astype(np.float32)
+
+
+class Indexer:
+    """Turns Discrete (n,) or MultiDiscrete (n, k) observations into rows of one embedding table."""
+
+    def __init__(self, space: spaces.Discrete | spaces.MultiDiscrete) -> None:
+        self.shape, self.start = space.shape, space.start
+        self.sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        self.offsets = np.cumsum(self.sizes) - self.sizes
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        rows = (observations - self.start).reshape(len(observations), len(self.sizes))
+        indices = rows.astype(np.int64)
+        if ((indices != rows) | (indices < 0) | (indices >= self.sizes)).any():
+            raise InputError(f"observations must be whole indices below {self.sizes.tolist()}")
+        return indices + self.offsets
+
+    def first_layer(self, width: int) -> nn.Module:
+        return nn.EmbeddingBag(int(self.sizes.sum()), width, mode="sum")
+
+    def adapt(self, observations: np.ndarray) -> None:
+        return
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        return
+
+
+Encoder = Standardiser | Indexer
+
+
+def encoder_for(space: spaces.Space, by_bounds: bool) -> Encoder:
+    if isinstance(space, spaces.Box):
+        return Standardiser(space, by_bounds)
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return Indexer(space)
+    raise InputError(f"observations must be Box, Discrete or MultiDiscrete, not {space}")
+
+
+def perceptron(
+    encoder: Encoder, settings: NetworkSettings, outputs: int, rng: np.random.Generator
+) -> nn.Sequential:
+    """A network whose weights and biases are uniform in ±1/√fan-in. An embedding's fan-in is 1."""
+    widths = [*settings.hidden, outputs]
+    with torch.random.fork_rng(devices=[]):  # making layers must not advance the caller's torch generator
+        layers = [encoder.first_layer(widths[0])]
+        for inputs, width in itertools.pairwise(widths):
+            layers += [ACTIVATIONS[settings.activation](), nn.Linear(inputs, width)]
+    for layer in layers:
+        limit = getattr(layer, "in_features", 1) ** -0.5
+        for parameter in layer.parameters():
+            parameter.data.copy_(torch.from_numpy(rng.uniform(-limit, limit, parameter.shape)))
+    return nn.Sequential(*layers)
+
+
+def to_arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:
+    return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
+
+
+def to_tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}

@@ -1,0 +1,66 @@
+"""Contexts from a CSV file, as people and spreadsheets save it."""
+
+import csv
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from crl.core.errors import InputError
+
+MOST_BYTES = 10_000_000
+
+
+def read_contexts(path: Path, names: Sequence[str]) -> np.ndarray:
+    """(n, d). A header gives the columns by name, and may have a title above it; without one they are in order."""
+    if not names:
+        raise InputError("this task has no contexts")
+    lines = _lines(path)
+    separator = next(
+        (mark for mark in ";\t|," if lines and mark in lines[-1][1]), " " if len(names) > 1 else ";"
+    )
+    rows = [(number, _cells(line, separator)) for number, line in lines]
+    wanted = [_key(name) for name in names]
+    columns, width = list(range(len(names))), len(names)
+    for index, (_, cells) in enumerate(rows):
+        if set(wanted) <= set(keys := [_key(cell) for cell in cells]):
+            columns, width, rows = [keys.index(name) for name in wanted], len(cells), rows[index + 1 :]
+            break
+    if not rows:
+        raise InputError(f"{path} holds no contexts")
+    points = np.empty((len(rows), len(names)))
+    for point, (number, cells) in zip(points, rows, strict=True):
+        try:
+            if len(cells) > width:
+                raise ValueError
+            point[:] = [float(cells[column].replace(",", ".").replace("−", "-")) for column in columns]
+        except (IndexError, ValueError):
+            raise InputError(
+                f"{path}, line {number}: expected numbers for {', '.join(names)}, or a header with those names,"
+                f" but found {separator.join(cells)!r}"
+            ) from None
+    return points
+
+
+def _lines(path: Path) -> list[tuple[int, str]]:
+    """The numbered lines that hold something."""
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise ValueError(f"it is larger than {MOST_BYTES:,} bytes")
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+    numbered = enumerate(text.splitlines(), 1)
+    return [(number, line) for number, line in numbered if line.strip(',;|\t "') and not line.startswith("#")]
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower().removeprefix("context/"))

@@ -1,0 +1,127 @@
+"""From layers of settings to one validated plan for a run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from crl.core.errors import InputError, unknown
+from crl.core.problem import Problem, amend
+from crl.core.registry import find, name_of
+from crl.core.settings import Settings, read_toml, setting_names, validate
+from crl.core.task import Task
+from crl.training.config import Config
+from crl.training.tasks import build_task, find_task
+
+KINDS = ("task", "curriculum", "learner", "multiplier")
+Layer = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    source: Any  # what the name stands for
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    task: Task
+    problem: Problem
+    components: Mapping[str, Component]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every setting, in the form of a settings file."""
+        tables = {
+            kind: {"name": part.name} | part.settings.model_dump(exclude_none=True)
+            for kind, part in self.components.items()
+        }
+        return self.config.model_dump(exclude_none=True) | {"problem": self.problem.to_dict()} | tables
+
+
+def make_plan(*given: Layer, recommended: bool = True) -> Plan:
+    """Later layers win. If `recommended`, the preset and the task's recipe lie beneath them all."""
+    layers = [nest(layer) for layer in given]
+    components = {"task": _component("task", layers)}
+    task = build_task(components["task"].source, components["task"].settings)
+    if recommended:
+        preset, presets = (
+            str(merge(layers).get("preset", "default")),
+            read_toml(Path(__file__).with_name("presets.toml")),
+        )
+        if preset not in presets:
+            raise unknown("preset", preset, presets)
+        layers = [nest(presets[preset]), nest(task.recipe(preset)), *layers]
+    components |= {kind: _component(kind, layers) for kind in KINDS[1:]}
+    settings = merge(layers)
+    _require_known(settings, components)
+    problem = amend(task.problem, settings.get("problem", {}))
+    problem.require_signals(task.signals)
+    config = validate(Config, {key: settings[key] for key in settings if key in Config.model_fields})
+    return Plan(config, task, problem, components)
+
+
+def nest(layer: Layer) -> dict[str, Any]:
+    """The layer as nested tables: "a.b" becomes a table, and `learner = X` becomes `learner.name = X`."""
+    parts = []
+    for key, value in layer.items():
+        if key in KINDS and not isinstance(value, Mapping):
+            value = {"name": value}
+        if key == "problem" and not isinstance(value, Mapping):
+            if not isinstance(value, Problem):
+                raise InputError(f"the problem must be a crl.Problem or a table, not {value!r}")
+            value = value.to_dict()
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        parts.append(value)
+    return merge(parts)
+
+
+def merge(layers: Sequence[Layer]) -> dict[str, Any]:
+    """Later values replace earlier ones, table by table."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+            merged[key] = merge([merged[key], value]) if both_tables else value
+    return merged
+
+
+def _component(kind: str, layers: Sequence[Layer]) -> Component:
+    """Settings that a layer gave for another component of this kind carry over where the two share them."""
+    tables = [layer[kind] for layer in layers if kind in layer]
+    chosen = merge(tables).get("name")
+    if chosen is None:
+        raise InputError(f"no {kind} is given")
+    source = _source(kind, chosen)
+    model, values = getattr(source, "Settings", Settings), []
+    for table in tables:
+        own = table.get("name", chosen) == chosen
+        shared = table.keys() if own else _shared_settings(model, table["name"], kind)
+        values.append({key: table[key] for key in table if key != "name" and key in shared})
+    name = str(chosen) if isinstance(chosen, str | Path) else name_of(chosen)
+    return Component(name, source, validate(model, merge(values), f"{kind}."))
+
+
+def _source(kind: str, choice: Any) -> Any:
+    if not isinstance(choice, str | Path):
+        return choice
+    return find_task(str(choice)) if kind == "task" else find(kind, str(choice))
+
+
+def _shared_settings(model: type[Settings], other_choice: Any, kind: str) -> set[str]:
+    other = getattr(_source(kind, other_choice), "Settings", Settings)
+    common = (base for base in model.__mro__ if issubclass(base, Settings) and issubclass(other, base))
+    return {name for base in common for name in base.model_fields}
+
+
+def _require_known(settings: Layer, components: Mapping[str, Component]) -> None:
+    """A stray key at the top may belong in any table, so the nearest name is sought in all of them."""
+    tops = [*Config.model_fields, *KINDS, "problem"]
+    inner = [
+        f"{kind}.{name}" for kind, part in components.items() for name in type(part.settings).model_fields
+    ]
+    for key in settings:
+        if key not in tops:
+            raise unknown("setting", key, [*tops, *setting_names(Config), *inner])

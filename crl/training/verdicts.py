@@ -1,0 +1,50 @@
+"""From evaluation episodes to a verdict on each constraint."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from crl.core.episodes import Episodes
+from crl.core.problem import Constraint, Problem
+
+
+def interval(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The weighted mean x̄ of each column and its 95% Student interval. Both inputs are (n, k), with n ≥ 2.
+
+    The standard error is that of a ratio, √(n/(n−1) · Σ w²(x − x̄)²) / Σ w, which for equal weights is s/√n.
+    """
+    count, mean = len(values), np.average(values, axis=0, weights=weights)
+    error = np.sqrt(count / (count - 1) * ((weights * (values - mean)) ** 2).sum(axis=0)) / weights.sum(
+        axis=0
+    )
+    margin = stdtrit(count - 1, 0.975) * error
+    return mean, mean - margin, mean + margin
+
+
+def verdict(constraint: Constraint, low: float, high: float) -> str:
+    """Decided only if the whole interval is on one side of the bound, up to rounding."""
+    rounding = 1e-12 * abs(constraint.bound)
+    broken = [constraint.sign * (end - constraint.bound) > rounding for end in (low, high)]
+    return "violated" if all(broken) else "undecided" if any(broken) else "satisfied"
+
+
+def summarise(episodes: Episodes, problem: Problem, exact: np.ndarray | None = None) -> dict[str, Any]:
+    """The objective, the success rate and the verdicts. Exact values, (1 + m,), take the estimates' place."""
+    estimates = interval(episodes.values, episodes.weights(problem)) if exact is None else (exact,) * 3
+    means, lows, highs = (column.tolist() for column in estimates)
+    constraints = [
+        {
+            "name": name,
+            "relation": constraint.symbol,
+            "bound": float(constraint.bound),
+            "criterion": str(problem.criteria[column]),
+            "value": means[column],
+            "low": lows[column],
+            "high": highs[column],
+            "verdict": verdict(constraint, lows[column], highs[column]),
+        }
+        for column, (name, constraint) in enumerate(zip(problem.names, problem.constraints, strict=True), 1)
+    ]
+    success = None if np.isnan(episodes.success).all() else float(np.nanmean(episodes.success))
+    return {"objective": means[0], "success": success, "constraints": constraints, "episodes": len(episodes)}

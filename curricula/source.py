@@ -1,0 +1,47 @@
+"""The source distribution ϱ₊: a Gaussian mixture around the success buffer (eqs. 5 and 6 of SCG)."""
+
+import numpy as np
+
+from crl.core.contexts import Box
+
+REDRAWS = 10
+
+
+def normalise(weights: np.ndarray) -> np.ndarray:
+    """Weights that sum to 1; uniform if all are 0."""
+    return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
+
+
+def mixture_weights(primary: np.ndarray, secondary: np.ndarray, share: float) -> np.ndarray:
+    """a·w₁ + (1 − a)·w₂ on the better half H of the entries by primary merit, and 0 elsewhere. All are (n,).
+
+    w₁ ∝ the primary merit's lead over the entry just below H; w₂ ∝ the secondary's lead over the worst in H.
+    """
+    order, middle = np.argsort(primary, kind="stable"), len(primary) // 2
+    better, below = order[middle:], order[max(middle - 1, 0)]
+    first = normalise(primary[better] - primary[below])
+    second = normalise(secondary[better] - secondary[better].min())
+    weights = np.zeros(len(primary))
+    weights[better] = share * first + (1 - share) * second
+    return weights
+
+
+def annealed(start: float, end: float, update: int, duration: int) -> float:
+    """Linear from start to end over `duration` updates, counted from 0, and then constant."""
+    return start + (end - start) * min(update / duration, 1)
+
+
+def spreads(shortfalls: np.ndarray, worst: float) -> np.ndarray:
+    """s_i = [shortfall_i]₊ / the worst shortfall ever seen, in [0, 1]; 0 if nothing ever fell short."""
+    return np.maximum(shortfalls, 0) / worst if worst > 0 else np.zeros(len(shortfalls))
+
+
+def scatter(centres: np.ndarray, deviations: np.ndarray, bounds: Box, rng: np.random.Generator) -> np.ndarray:
+    """Gaussian noise around centres (N, d). Points outside the box are redrawn up to 10 times, then clipped."""
+    points = rng.normal(centres, deviations)
+    for _ in range(REDRAWS):
+        outside = ~bounds.contains(points)
+        if not outside.any():
+            break
+        points[outside] = rng.normal(centres[outside], deviations[outside])
+    return bounds.clip(points)
