@@ -13,8 +13,9 @@ from crl.core.task import Task
 from crl.envs.registration import register_environments
 
 if TYPE_CHECKING:
+    from crl.training.agents import load_policy
     from crl.training.api import evaluate, resume, train
-    from crl.training.run import Run, load_policy
+    from crl.training.run import Run
 
 # These need torch, which takes seconds to import.
 _LAZY = {
@@ -22,7 +23,7 @@ _LAZY = {
     "resume": "crl.training.api",
     "evaluate": "crl.training.api",
     "Run": "crl.training.run",
-    "load_policy": "crl.training.run",
+    "load_policy": "crl.training.agents",
 }
 
 register_environments()

@@ -19,6 +19,7 @@ def train(
     out: Path,
     curriculum: str | None = None,
     learner: str | None = None,
+    augment: bool | None = None,
     seed: int | None = None,
     steps: int | None = None,
     preset: str | None = None,
@@ -37,6 +38,7 @@ def train(
         out: The folder for the run.
         curriculum: A name from `crl list`, or module:Class.
         learner: A name from `crl list`, or module:Class.
+        augment: Condition the policy on the multipliers, for time-average constraints.
         seed: Fixes the whole run.
         steps: Training steps.
         preset: "paper" takes the settings of the SCG paper.
@@ -48,7 +50,7 @@ def train(
     """
     run = crl.train(
         task, problem.changes(), out=out, config=config, settings=dict(map(_assignment, assignments or [])),
-        overwrite=overwrite, curriculum=curriculum, learner=learner, seed=seed, steps=steps, preset=preset,
+        overwrite=overwrite, curriculum=curriculum, learner=learner, augment=augment, seed=seed, steps=steps, preset=preset,
         threads=threads, device=device,
     )  # fmt: skip
     _present(run, json)

@@ -17,8 +17,8 @@ GROUPS = {
     "multiplier": "crl.multipliers",
     "demo": "crl.demos",
     "command": "crl.commands",
+    "prefix": "crl.prefixes",
 }
-RESERVED_PREFIXES = ("omnisafe:", "safety-gymnasium:")
 
 
 @functools.cache
@@ -30,12 +30,19 @@ def registered(kind: str) -> dict[str, EntryPoint]:
 _installed = functools.cache(entry_points)
 
 
+def is_installed(kind: str, name: str) -> bool:
+    """Whether the name is registered, or has a registered prefix. Any other name imports a user's module."""
+    prefix, colon, _ = name.partition(":")
+    return name in registered(kind) or (bool(colon) and f"{kind}.{prefix}" in registered("prefix"))
+
+
 def find(kind: str, name: str) -> Any:
     """The object that a registered name, or `module:attribute`, stands for."""
     if name in registered(kind):
         return registered(kind)[name].load()
-    if name.startswith(RESERVED_PREFIXES):
-        raise InputError(f"{name!r}: that prefix is reserved, and this version has no {kind} under it")
+    if is_installed(kind, name):
+        prefix, _, rest = name.partition(":")
+        return registered("prefix")[f"{kind}.{prefix}"].load()(rest)
     if ":" in name:
         return _import(name)
     raise unknown(kind, name, registered(kind))

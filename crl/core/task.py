@@ -61,7 +61,7 @@ class StorableTask(Protocol):
 
 @runtime_checkable
 class PlanarTask(Protocol):
-    """A task with a map. Its environments have `positions`, (n, 2); contexts start with a place (x, y)."""
+    """A task with a map. Its environments have `positions`, (n, 2); a context is a goal's (x, y, ..., radius)."""
 
     def draw(self, axes: Axes) -> None:
         """Draw the map from above."""

@@ -1,5 +1,6 @@
 """Our tasks under Gymnasium's `crl/` namespace, for other libraries to use."""
 
+import re
 from typing import Any
 
 import gymnasium
@@ -13,7 +14,8 @@ from crl.core.task import Task
 def register_environments() -> None:
     """`crl/NAME-v0` for every installed task. Nothing is imported until one is made."""
     for name in registered("task"):
-        gymnasium.register(f"crl/{name}-v0", SingleEnv, vector_entry_point=make_batch, kwargs={"task": name})
+        versioned = name if re.search(r"-v\d+$", name) else f"{name}-v0"
+        gymnasium.register(f"crl/{versioned}", SingleEnv, vector_entry_point=make_batch, kwargs={"task": name})
 
 
 def make_batch(task: str, num_envs: int = 1, threads: int = 1, **settings: Any) -> VectorEnv:

@@ -78,8 +78,8 @@ class Policy:
     def state_dict(self) -> dict[str, Any]:
         """All that `from_state_dict` needs."""
         return {
-            "observation_space": _describe(self.observation_space),
-            "action_space": _describe(self.action_space),
+            "observation_space": describe_space(self.observation_space),
+            "action_space": describe_space(self.action_space),
             "settings": self.settings.model_dump(include=set(PolicySettings.model_fields)),
             "available": self.available,
             "encoder": self.encoder.state_dict(),
@@ -92,7 +92,7 @@ class Policy:
 
     @classmethod
     def from_state_dict(cls, state: Mapping[str, Any], seed: int | None = None) -> "Policy":
-        observed, acted = _space(state["observation_space"]), _space(state["action_space"])
+        observed, acted = space_from(state["observation_space"]), space_from(state["action_space"])
         settings = validate(PolicySettings, state["settings"])
         policy = cls(observed, acted, settings, np.random.default_rng(seed), state["available"])
         policy.load_state_dict(state)
@@ -107,13 +107,13 @@ class Policy:
         return observations
 
 
-def _describe(space: Any) -> dict[str, Any]:
+def describe_space(space: Any) -> dict[str, Any]:
     if isinstance(space, spaces.Box):
         return {"low": space.low, "high": space.high}
     return {"sizes": space.n if isinstance(space, spaces.Discrete) else space.nvec, "start": space.start}
 
 
-def _space(description: Mapping[str, Any]) -> spaces.Space:
+def space_from(description: Mapping[str, Any]) -> spaces.Space:
     if "low" in description:
         return spaces.Box(description["low"], description["high"], dtype=description["low"].dtype.type)
     kind: Any = spaces.MultiDiscrete if np.ndim(description["sizes"]) else spaces.Discrete

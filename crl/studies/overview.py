@@ -1,41 +1,36 @@
 """One picture of a run: the curriculum and the learned paths on the map, above the learning curves."""
 
 from pathlib import Path
-from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Circle
 from matplotlib.ticker import EngFormatter
 
-from crl.core.archive import atomically
 from crl.core.task import PlanarTask
+from crl.studies.style import BLUE, GREY, RED, drawing
+from crl.training.agents import policy_of
 from crl.training.evaluation import play
 from crl.training.folder import PICTURE
 from crl.training.player import Player
 from crl.training.process import thread_limits
 from crl.training.run import Run
 
-STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
-BLUE, GREY, RED = "#1f5fa8", "#a9afb8", "#c0392b"
 PATHS, SNAPSHOTS, MOST_CONSTRAINTS = 10, 3, 3
 
 
 def draw_overview(run: Run) -> Path:
     """Write the picture into the run's folder. No display is needed."""
     task = run.plan.task
-    with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(12, 6.2 if isinstance(task, PlanarTask) else 2.8), layout="constrained")
-        if isinstance(task, PlanarTask):
+    mapped = task if isinstance(task, PlanarTask) and task.contexts else None
+    with drawing(run.path / PICTURE, 12, 6.2 if mapped else 2.8) as figure:
+        if mapped:
             maps, curves = np.ravel(figure.subfigures(2, 1, height_ratios=[1.35, 1]))
-            _draw_maps(maps, run, task)
+            _draw_maps(maps, run, mapped)
         else:
             curves = figure
         _draw_curves(curves, run)
-        with atomically(run.path / PICTURE) as file:
-            figure.savefig(file, format="png", dpi=110)
     return run.path / PICTURE
 
 
@@ -72,14 +67,15 @@ def _snapshots(contexts: np.ndarray, targets: np.ndarray, size: int = 150) -> li
 
 
 def _draw_paths(axes: Axes, run: Run) -> None:
-    plan, policy, rng = run.plan, run.policy, np.random.default_rng(0)
+    plan, agent = run.plan, run.policy
+    policy_of(agent).rng = rng = np.random.default_rng(0)
     contexts, places = plan.task.contexts.target.sample(PATHS, rng), []
 
     def watch(player: Player, playing: np.ndarray) -> None:
         places.append(np.where(playing[:, None], player.envs.unwrapped.positions, np.nan))
 
-    with thread_limits(1, policy.actor):
-        episodes = play(plan, lambda seen: policy(seen, rng=rng), contexts, 0, watch)
+    with thread_limits(1, policy_of(agent).actor):
+        episodes = play(plan, agent, contexts, 0, watch=watch)
     unsafe = (plan.problem.violations(episodes.values[:, 1:]) > 0).any(axis=1)
     for row, context in enumerate(contexts):
         colour = RED if unsafe[row] else BLUE
@@ -91,12 +87,13 @@ def _draw_paths(axes: Axes, run: Run) -> None:
 def _draw_curves(figure: Figure | SubFigure, run: Run) -> None:
     metrics, problem = run.table(), run.plan.problem
     names = problem.names[:MOST_CONSTRAINTS]
+    priced = bool(names) and not run.plan.config.augment
     titles = {"objective": f"{problem.objective}, {problem.criterion}"}
     titles |= {"success": "success"} if metrics["train/success"].notna().any() else {}
     titles |= {
         f"value/{name}": f"{name}, {own}" for name, own in zip(names, problem.criteria[1:], strict=False)
     }
-    panels = figure.subplots(1, len(titles) + bool(names), squeeze=False)[0]
+    panels = figure.subplots(1, len(titles) + priced, squeeze=False)[0]
     for axes, (key, title) in zip(panels, titles.items(), strict=False):
         for place, label, colour in (("train", "training", GREY), ("target", "on target", BLUE)):
             known = metrics.dropna(subset=f"{place}/{key}")
@@ -105,7 +102,7 @@ def _draw_curves(figure: Figure | SubFigure, run: Run) -> None:
     panels[0].legend(frameon=False)
     for axes, bound in zip(panels[len(titles) - len(names) : len(titles)], problem.bounds, strict=False):
         axes.axhline(bound, color=RED, linestyle=":", linewidth=1)
-    if names:
+    if priced:
         lines = panels[-1].plot(metrics["steps"], metrics[[f"multiplier/{name}" for name in names]])
         panels[-1].legend(lines, names, frameon=False)
         panels[-1].set_title("multiplier")

@@ -16,6 +16,8 @@ from crl.core.errors import InputError
 from crl.core.problem import Problem
 from crl.core.registry import registered
 from crl.core.task import StorableTask
+from crl.dual.controller import Controller
+from crl.training.agents import load_policy, policy_of
 from crl.training.context_file import read_contexts
 from crl.training.evaluation import make_player
 from crl.training.folder import CHECKPOINT, SUMMARY, TIMING, RunFolder, read_settings
@@ -23,7 +25,7 @@ from crl.training.log import record
 from crl.training.plan import Plan, make_plan, merge, nest
 from crl.training.process import deferred_stop, require_device, thread_limits
 from crl.training.progress import display
-from crl.training.run import Run, judge, load_policy, stored_plan
+from crl.training.run import Run, judge, stored_plan
 from crl.training.trainer import Trainer
 
 
@@ -96,6 +98,8 @@ def evaluate(
     given = nest({key: value for key, value in changes.items() if value is not None})
     plan = stored_plan(folder, merge([stored | unused, given]), {"task": task})
     _require_same_spaces(plan, policy)
+    if isinstance(policy, Controller):
+        _retarget(policy, plan.problem)
     count = plan.config.evaluation.final_episodes
     if contexts is None:
         return judge(plan, policy, count, deterministic=deterministic)
@@ -110,11 +114,26 @@ def evaluate(
 
 
 def _require_same_spaces(plan: Plan, policy: Any) -> None:
-    with contextlib.closing(make_player(plan, 1).envs) as envs:
+    with contextlib.closing(make_player(plan, plan.task, 1).envs) as envs:
         offered = (envs.single_observation_space, envs.single_action_space)
-    for own, other in zip((policy.observation_space, policy.action_space), offered, strict=True):
+    trained = (getattr(policy, "maximiser", policy).observation_space, policy_of(policy).action_space)
+    for own, other in zip(trained, offered, strict=True):
         if own.shape != other.shape or getattr(own, "n", None) != getattr(other, "n", None):
             raise InputError(f"the policy was trained for {own}, but this task has {other}")
+
+
+def _retarget(controller: Controller, problem: Problem) -> None:
+    own = controller.problem
+    if (own.signals, own.criteria, own.sense, *own.signs) != (
+        problem.signals,
+        problem.criteria,
+        problem.sense,
+        *problem.signs,
+    ):
+        raise InputError(
+            f"a controller takes new levels, but no other change to its problem, {own.to_dict()}"
+        )
+    controller.require(dict(zip(problem.names, problem.bounds, strict=True)))
 
 
 def _trainer(plan: Plan) -> Trainer:
@@ -142,14 +161,14 @@ def _complete(trainer: Trainer, folder: RunFolder, progress: bool) -> None:
         ):
             saved = time.monotonic()
             while trainer.steps < trainer.total_steps:
-                show(record(folder, plan, trainer.update()))
+                show(record(folder, trainer, trainer.update()))
                 stopping, overdue = stop.is_set(), time.monotonic() - saved >= plan.config.checkpoint_seconds
                 if stopping or overdue or trainer.steps == trainer.total_steps:
-                    folder.save_checkpoint(trainer.state_dict(), policy.state_dict())
+                    folder.save_checkpoint(trainer.state_dict(), trainer.agent().state_dict())
                     saved = time.monotonic()
                 if stopping:
                     raise KeyboardInterrupt
-        summary = judge(plan, load_policy(folder.path), plan.config.evaluation.final_episodes)
+        summary = judge(plan, Run(folder.path, plan).policy, plan.config.evaluation.final_episodes)
     except KeyboardInterrupt:
         command = shlex.join(["crl", "resume", str(folder.path)])
         raise KeyboardInterrupt(

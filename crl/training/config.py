@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from crl.core.settings import Settings
+from crl.dual.augmentation import AugmentationSettings
 
 
 class RolloutSettings(Settings):
@@ -54,6 +55,9 @@ class Config(Settings):
     """Steps in each block of the block regret."""
     checkpoint_seconds: NonNegativeFloat = 20.0
     """Time between checkpoints. It has no effect on the result."""
+    augment: bool = False
+    """Train one policy for all multipliers, and deploy it in a controller that moves them."""
+    augmentation: AugmentationSettings = AugmentationSettings()
     rollout: RolloutSettings = RolloutSettings()
     feedback: FeedbackSettings = FeedbackSettings()
     evaluation: EvaluationSettings = EvaluationSettings()

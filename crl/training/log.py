@@ -8,8 +8,7 @@ import numpy as np
 from crl.core.episodes import Episodes
 from crl.core.problem import Problem
 from crl.training.folder import RunFolder
-from crl.training.plan import Plan
-from crl.training.trainer import Update
+from crl.training.trainer import Trainer, Update
 
 
 def metrics_row(update: Update, problem: Problem) -> dict[str, Any]:
@@ -18,16 +17,17 @@ def metrics_row(update: Update, problem: Problem) -> dict[str, Any]:
         objective, *values = episodes.mean(problem).tolist()
         row |= {f"{place}/objective": objective, f"{place}/success": _success(episodes)}
         row |= _prefixed(f"{place}/value", problem.names, values)
-    row |= _prefixed("smoothed", problem.names, update.smoothed.tolist())
-    row |= _prefixed("multiplier", problem.names, update.multipliers.tolist())
+    if len(update.multipliers):
+        row |= _prefixed("smoothed", problem.names, update.smoothed.tolist())
+        row |= _prefixed("multiplier", problem.names, update.multipliers.tolist())
     row |= _prefixed("learner", update.learner, update.learner.values())
     return row | _prefixed("curriculum", update.curriculum, update.curriculum.values())
 
 
-def record(folder: RunFolder, plan: Plan, update: Update) -> dict[str, Any]:
+def record(folder: RunFolder, trainer: Trainer, update: Update) -> dict[str, Any]:
     """Add the update to every table, and return its row of metrics."""
-    episodes, names, contexts = update.episodes, plan.problem.names, plan.task.contexts.names
-    row = metrics_row(update, plan.problem)
+    episodes, names, contexts = update.episodes, trainer.problem.names, trainer.task.contexts.names
+    row = metrics_row(update, trainer.problem)
     folder.tables["metrics.csv"].add(row, [list(row.values())])
     columns = {"steps": update.ended_at, "length": episodes.lengths, "success": episodes.success}
     columns |= {"objective": episodes.values[:, 0], "return": episodes.totals[:, 0]}

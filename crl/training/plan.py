@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from crl.core.errors import InputError, unknown
 from crl.core.problem import Problem, amend
 from crl.core.registry import find, name_of
@@ -31,6 +33,11 @@ class Plan:
     problem: Problem
     components: Mapping[str, Component]
 
+    def build(self, kind: str, *arguments: Any, rng: np.random.Generator | None = None) -> Any:
+        """The component, made as `source(*arguments, settings)`, with the generator last if it takes one."""
+        part = self.components[kind]
+        return part.source(*arguments, part.settings, *([rng] if rng else []))
+
     def to_dict(self) -> dict[str, Any]:
         """Every setting, in the form of a settings file."""
         tables = {
@@ -46,13 +53,7 @@ def make_plan(*given: Layer, recommended: bool = True) -> Plan:
     components = {"task": _component("task", layers)}
     task = build_task(components["task"].source, components["task"].settings)
     if recommended:
-        preset, presets = (
-            str(merge(layers).get("preset", "default")),
-            read_toml(Path(__file__).with_name("presets.toml")),
-        )
-        if preset not in presets:
-            raise unknown("preset", preset, presets)
-        layers = [nest(presets[preset]), nest(task.recipe(preset)), *layers]
+        layers = [*_recommendations(task, merge(layers)), *layers]
     components |= {kind: _component(kind, layers) for kind in KINDS[1:]}
     settings = merge(layers)
     _require_known(settings, components)
@@ -60,6 +61,16 @@ def make_plan(*given: Layer, recommended: bool = True) -> Plan:
     problem.require_signals(task.signals)
     config = validate(Config, {key: settings[key] for key in settings if key in Config.model_fields})
     return Plan(config, task, problem, components)
+
+
+def _recommendations(task: Task, given: Layer) -> list[dict[str, Any]]:
+    preset, presets = str(given.get("preset", "default")), read_toml(Path(__file__).with_name("presets.toml"))
+    augmented = presets.pop("augment")
+    if preset not in presets:
+        raise unknown("preset", preset, presets)
+    recipe = task.recipe(preset)
+    augment = given.get("augment", recipe.get("augment"))
+    return [nest(layer) for layer in (presets[preset], augmented if augment else {}, recipe)]
 
 
 def nest(layer: Layer) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Environments in play: the one place where they are stepped, checked and added up."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,10 @@ from crl.envs.limits import state_of
 class Player:
     """Training and evaluation both step through this."""
 
-    def __init__(self, envs: VectorEnv, problem: Problem, dimensions: int) -> None:
-        self.envs, self.problem, self.signal_names = envs, problem, problem.signals
+    def __init__(
+        self, envs: VectorEnv, problem: Problem, dimensions: int, extra_signals: Sequence[str] = ()
+    ) -> None:
+        self.envs, self.problem, self.signal_names = envs, problem, (*problem.signals, *extra_signals)
         self.ledger = Ledger(problem, envs.num_envs, dimensions)
         self.observations = np.empty(0)
         self.steps = 0  # over all environments
@@ -30,7 +32,7 @@ class Player:
         self.observations = self._finite("observation", self.envs.reset(seed=seed, options=options)[0])
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Returns the problem's signals (n, 1 + m), and who terminated and who was truncated."""
+        """Returns the problem's signals (n, 1 + m) and then the extra ones, who terminated and who was truncated."""
         observations, rewards, terminated, truncated, info = self.envs.step(actions)
         self.steps += len(actions)
         self.observations = self._finite("observation", observations)
@@ -39,7 +41,7 @@ class Player:
             if name != "reward" and name not in info:
                 raise RunError(f"the environments' info has no {name!r} at step {self.steps}")
             signals[:, column] = self._finite(name, rewards if name == "reward" else info[name])
-        self.ledger.record(signals, info.get("success"))
+        self.ledger.record(signals[:, : self.ledger.totals.shape[1]], info.get("success"))
         return signals, np.array(terminated, dtype=bool), np.array(truncated, dtype=bool)
 
     def state_dict(self) -> dict[str, Any]:

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from crl.core.errors import InputError
-from crl.core.registry import registered
+from crl.core.problem import Problem
+from crl.core.registry import is_installed
 from crl.core.task import FiniteTask
+from crl.dual.controller import Controller
 from crl.learners.policy import Policy
+from crl.training.agents import Agent, load_policy, policy_of
 from crl.training.evaluation import play
 from crl.training.folder import SUMMARY, TIMING, RunFolder
 from crl.training.plan import KINDS, Plan, make_plan, nest
@@ -35,8 +38,9 @@ class Run:
         return self.folder.read_json(TIMING)
 
     @property
-    def policy(self) -> Policy:
-        return load_policy(self.path)
+    def policy(self) -> Any:
+        """A fresh `Policy`, or a `Controller` if the run was augmented."""
+        return load_policy(self.path, multiplier=self.plan.components["multiplier"].source)
 
     def table(self, name: str = "metrics") -> Any:
         """ "metrics", "episodes" or "curriculum", as a pandas DataFrame."""
@@ -48,11 +52,6 @@ class Run:
         return f"Run({str(self.path)!r})"
 
 
-def load_policy(path: str | Path, seed: int | None = None) -> Policy:
-    """The latest policy of a run, on the CPU. The seed fixes its samples."""
-    return Policy.from_state_dict(RunFolder(path).load_policy(), seed)
-
-
 def stored_plan(folder: RunFolder, settings: Mapping[str, Any], again: Mapping[str, Any]) -> Plan:
     """The plan in a run's settings. It imports only installed components, and those that are given again."""
     layer = nest(settings)
@@ -60,7 +59,7 @@ def stored_plan(folder: RunFolder, settings: Mapping[str, Any], again: Mapping[s
         name = str(layer.get(kind, {}).get("name"))
         if again.get(kind) is not None:
             choice = again[kind]
-        elif name in registered(kind):
+        elif is_installed(kind, name):
             choice = name
         elif kind == "task" and name == Path(name).name and ":" not in name and folder.has(name):
             choice = folder.path / name
@@ -74,27 +73,42 @@ def stored_plan(folder: RunFolder, settings: Mapping[str, Any], again: Mapping[s
 
 
 def judge(
-    plan: Plan, policy: Policy, episodes: int, contexts: np.ndarray | None = None, deterministic: bool = False
+    plan: Plan, agent: Agent, episodes: int, contexts: np.ndarray | None = None, deterministic: bool = False
 ) -> dict[str, Any]:
-    """The verdicts on a policy: on fresh target contexts, or on the given ones in turn."""
-    task, problem, rng = plan.task, plan.problem, stream(plan.config.seed, "verdict")
+    """The verdicts on an agent: on fresh target contexts, or on the given ones in turn."""
+    task, problem, policy = plan.task, plan.problem, policy_of(agent)
+    policy.rng = rng = stream(plan.config.seed, "verdict")
     chosen = (
         task.contexts.target.sample(episodes, rng)
         if contexts is None
         else contexts[np.arange(episodes) % len(contexts)]
     )
     with thread_limits(plan.config.threads, policy.actor):
-        played = play(plan, lambda seen: policy(seen, deterministic, rng), chosen, int(rng.integers(2**31)))
-    actions = {"actions": "deterministic" if deterministic else "sampled"}
-    if not isinstance(task, FiniteTask):
-        return summarise(played, problem) | actions
+        played = play(plan, agent, chosen, int(rng.integers(2**31)), deterministic)
+        # A controller has memory, so only its episodes can tell its values.
+        exact = (
+            _exact_values(task, policy, problem, deterministic)
+            if isinstance(task, FiniteTask) and agent is policy
+            else None
+        )
+    summary = summarise(played, problem, exact) | {"actions": "deterministic" if deterministic else "sampled"}
+    if isinstance(agent, Controller):
+        summary["left_trained_range"] = agent.left_range
+    if isinstance(task, FiniteTask):
+        optimum = task.optimum(problem)
+        gap = None if optimum is None else problem.sense * (optimum - summary["objective"])
+        summary |= {"values_are": "sampled" if exact is None else "exact", "optimum": optimum, "gap": gap}
+    return summary
+
+
+def _exact_values(
+    task: FiniteTask, policy: Policy, problem: Problem, deterministic: bool
+) -> np.ndarray | None:
+    """None where a total diverges: then the cut episodes are all there is to report."""
 
     def probabilities(observations: np.ndarray) -> np.ndarray:
         sampled = policy.probabilities(observations)
         return np.eye(sampled.shape[1])[sampled.argmax(axis=1)] if deterministic else sampled
 
-    values, optimum = task.exact_values(probabilities, problem), task.optimum(problem)
-    if not np.isfinite(values).all():  # a total that diverges: the cut episodes are all there is to report
-        return summarise(played, problem) | actions | {"optimum": optimum, "gap": None}
-    gap = None if optimum is None else problem.sense * (optimum - float(values[0]))
-    return summarise(played, problem, values) | actions | {"optimum": optimum, "gap": gap}
+    values = task.exact_values(probabilities, problem)
+    return values if np.isfinite(values).all() else None

@@ -2,9 +2,10 @@
 
 import contextlib
 import time
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,11 @@ from crl.core.curriculum import Curriculum
 from crl.core.episodes import Episodes
 from crl.core.errors import RunError
 from crl.core.task import FiniteTask
+from crl.dual.controller import Controller, MultiplierRangeWarning
 from crl.dual.rules import MultiplierRule
+from crl.envs.augmented import AugmentedTask
 from crl.learners.learner import Brief, Learner, Rollout
+from crl.training.agents import Agent, LearnedMaximiser, policy_of, restore
 from crl.training.evaluation import make_player, play
 from crl.training.plan import Plan
 from crl.training.regret import Regret
@@ -47,28 +51,26 @@ class Update:
 class Trainer:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.config, self.problem = plan, plan.config, plan.problem
-        task, parts = plan.task, plan.components
         self.count = min(self.config.rollout.environments, self.config.steps)
         self.total_steps = self.config.steps - self.config.steps % self.count
         self.rngs = {purpose: stream(self.config.seed, purpose) for purpose in STREAMS[:3]}
-        self.player = make_player(plan, self.count)
+        # Under augmentation the learner sees only the Lagrangian, while the logs still speak of the problem.
+        self.augmented = (
+            AugmentedTask(plan.task, plan.problem, self.config.augmentation) if self.config.augment else None
+        )
+        self.task = task = self.augmented or plan.task
+        learned = self.augmented.problem if self.augmented else plan.problem
+        self.player = make_player(plan, task, self.count, learned.signals if self.augmented else ())
+        self.learned_columns = slice(-len(learned.signals), None)
         envs, available = self.player.envs, task.available if isinstance(task, FiniteTask) else None
         brief = Brief(
-            envs.single_observation_space,
-            envs.single_action_space,
-            self.problem,
-            available,
-            self.config.device,
+            envs.single_observation_space, envs.single_action_space, learned, available, self.config.device
         )
-        self.learner: Learner = parts["learner"].source(
-            brief, parts["learner"].settings, self.rngs["learner"]
+        self.learner: Learner = plan.build("learner", brief, rng=self.rngs["learner"])
+        self.curriculum: Curriculum = plan.build(
+            "curriculum", task.contexts, plan.problem, rng=self.rngs["curriculum"]
         )
-        self.curriculum: Curriculum = parts["curriculum"].source(
-            task.contexts, self.problem, parts["curriculum"].settings, self.rngs["curriculum"]
-        )
-        self.rule: MultiplierRule = parts["multiplier"].source(
-            len(self.problem.constraints), parts["multiplier"].settings
-        )
+        self.rule: MultiplierRule = plan.build("multiplier", len(learned.constraints))
         self.regret = Regret(self.problem, self.config.regret_block, len(task.contexts))
         self.recent = Episodes.none(self.problem, len(task.contexts))
         self.seconds: Counter[str] = Counter()
@@ -86,7 +88,8 @@ class Trainer:
             rollout, episodes, ended_at = self._collect()
         with self._timed("learner"):
             smoothed = self._move_multipliers(episodes)
-            figures = self.learner.update(rollout, self.rule.multipliers, before / self.total_steps)
+            seen = replace(rollout, signals=rollout.signals[..., self.learned_columns])
+            figures = self.learner.update(seen, self.rule.multipliers, before / self.total_steps)
         if not all(parameter.isfinite().all() for parameter in self.learner.policy.actor.parameters()):
             raise RunError(f"the policy's weights stopped being finite at step {self.steps}")
         self.regret.add(episodes, ended_at, rollout.signals)
@@ -98,6 +101,14 @@ class Trainer:
             self.steps, episodes, ended_at, smoothed, self.rule.multipliers, self.regret.report(), figures,
             self.curriculum.report(), target, self.curriculum.support() if due else None,
         )  # fmt: skip
+
+    def agent(self) -> Agent:
+        """What a user would deploy now."""
+        if not self.augmented:
+            return self.learner.policy
+        space = self.player.envs.env.single_observation_space  # type: ignore[attr-defined]
+        maximiser = LearnedMaximiser(self.learner.policy, space, self.augmented.ceilings)
+        return Controller(maximiser, self.problem, self.rule, self.config.augmentation.epoch)
 
     def close(self) -> None:
         self.player.envs.close()
@@ -137,19 +148,21 @@ class Trainer:
     def _move_multipliers(self, episodes: Episodes) -> np.ndarray:
         """They hold still if no episode has ended. Returns the values that they saw, (m,)."""
         feedback = self.config.feedback
-        if not len(episodes):
-            return np.full(len(self.problem.constraints), np.nan)
+        if not len(episodes) or self.augmented:
+            return np.full(len(self.rule.multipliers), np.nan)
         self.recent = Episodes.join([self.recent, episodes])[-(feedback.window or len(episodes)) :]
         means = self.recent.totals.mean(axis=0) if feedback.undiscounted else self.recent.mean(self.problem)
         self.rule.update(self.problem.violations(means[1:]))
         return means[1:]
 
     def _evaluate(self) -> Episodes:
+        """On a copy of the agent, with the same draws every time, so that it cannot disturb training."""
         rng = stream(self.config.seed, "monitoring")
+        agent = restore(self.agent().state_dict(), type(self.rule))
+        policy_of(agent).rng = rng
         contexts = self.plan.task.contexts.target.sample(self.config.evaluation.episodes, rng)
-        return play(
-            self.plan, lambda seen: self.learner.policy(seen, rng=rng), contexts, int(rng.integers(2**31))
-        )
+        with warnings.catch_warnings(action="ignore", category=MultiplierRangeWarning):
+            return play(self.plan, agent, contexts, int(rng.integers(2**31)))
 
     @contextlib.contextmanager
     def _timed(self, part: str) -> Iterator[None]:
