@@ -1,0 +1,1 @@
+"""The real Safety-Gymnasium and OmniSafe, which are optional."""
