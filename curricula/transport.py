@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
-import ot
+
 from scipy.spatial.distance import cdist
 
 from crl.core.errors import RunError
@@ -15,6 +15,8 @@ Feasible = Callable[[np.ndarray], np.ndarray]
 
 def assign(costs: np.ndarray) -> np.ndarray:
     """The distinct column for each row, (n,), at least total cost. Costs are (n, k), with k ≥ n."""
+    import ot  # it loads torch
+
     rows, columns = costs.shape
     # A spare row takes the columns that are left over, for nothing. Whole masses make the plan whole.
     padded, supply = np.vstack([costs, np.zeros(columns)]), np.append(np.ones(rows), columns - rows)

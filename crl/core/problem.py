@@ -51,7 +51,7 @@ class AtLeast(Constraint):
 def parse_constraint(text: str) -> Constraint:
     """The inverse of `str(constraint)`: "risk<=0.05", or "cost <= 25 over total"."""
     number = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-    match = re.fullmatch(rf"\s*([^<>=]+?)\s*(<=|>=|≤|≥)\s*({number})(?:\s+over\s+(.+))?\s*", text)
+    match = re.fullmatch(rf"\s*(.+?)\s*(<=|>=|≤|≥)\s*({number})(?:\s+over\s+(.+))?\s*", text)
     if not match:
         raise InputError(
             f'{text!r} is no constraint; write "cost<=25", "share>=0.2" or "cost<=25 over total"'

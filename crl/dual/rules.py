@@ -49,6 +49,13 @@ class MultiplierRule:
         vars(self).update(copy.deepcopy(state))
 
 
+class Fixed(MultiplierRule):
+    """λ stays where it starts: a hand-tuned penalty."""
+
+    def propose(self, violations: np.ndarray) -> np.ndarray:
+        return self.multipliers
+
+
 class ProjectedGradient(MultiplierRule):
     """λ ← [λ + η·e]₊."""
 

@@ -36,7 +36,7 @@ class GaussianActor(nn.Module):
 
 
 class CategoricalActor(nn.Module):
-    """A softmax. `available`, (S, A), bars actions by state, which must be the first feature."""
+    """A softmax. `available`, (S, A), bars actions by state, which the features start with: an index, or one-hot."""
 
     barred: torch.Tensor | None
 
@@ -49,8 +49,11 @@ class CategoricalActor(nn.Module):
 
     def logits(self, features: torch.Tensor) -> torch.Tensor:
         logits = self.network(features)
+        if self.barred is None:
+            return logits
+        states = features[:, : len(self.barred)].argmax(dim=1) if features.is_floating_point() else features[:, 0]
         # Finite, so that 0·log 0 has a gradient; exp() of it is still exactly 0.
-        return logits if self.barred is None else logits.masked_fill(self.barred[features[:, 0]], -1e9)
+        return logits.masked_fill(self.barred[states], -1e9)
 
     def forward(self, features: torch.Tensor) -> distributions.Distribution:
         return distributions.Categorical(logits=self.logits(features), validate_args=False)

@@ -46,7 +46,7 @@ class Run:
         """ "metrics", "episodes" or "curriculum", as a pandas DataFrame."""
         import pandas as pd
 
-        return pd.read_csv(self.path / f"{name}.csv", float_precision="round_trip")
+        return pd.read_csv(self.path / f"{name}.csv")
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"

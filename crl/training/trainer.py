@@ -62,7 +62,7 @@ class Trainer:
         learned = self.augmented.problem if self.augmented else plan.problem
         self.player = make_player(plan, task, self.count, learned.signals if self.augmented else ())
         self.learned_columns = slice(-len(learned.signals), None)
-        envs, available = self.player.envs, task.available if isinstance(task, FiniteTask) else None
+        envs, available = self.player.envs, plan.task.available if isinstance(plan.task, FiniteTask) else None
         brief = Brief(
             envs.single_observation_space, envs.single_action_space, learned, available, self.config.device
         )

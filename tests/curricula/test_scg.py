@@ -1,0 +1,113 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import crl
+import curricula.scg
+from crl.core import archive
+from curricula import SCG
+
+CONTEXTS = crl.Contexts(
+    ("x", "y"), crl.Box([0, 0], [10, 10]), crl.Box([0, 0], [10, 1]), crl.Box([0, 9], [10, 10])
+)
+PROBLEM = crl.Problem(crl.Total(), [crl.AtMost("cost", 0)])
+ESTIMATORS = pytest.mark.parametrize("estimator", ["kernel", "gp"])
+
+
+def make(problem=PROBLEM, seed=0, **settings):
+    chosen = SCG.Settings(**{"particles": 40, "episodes": 20, "step_bound": 0.2} | settings)
+    return SCG(CONTEXTS, problem, chosen, np.random.default_rng(seed))
+
+
+def teach(teacher, student):
+    """One update. The student maps contexts to success and to each cost."""
+    contexts = teacher.sample(20)
+    success, *costs = (np.broadcast_to(part, 20).astype(float) for part in student(*contexts.T))
+    sums = np.column_stack([success, *costs])
+    teacher.hear(crl.Episodes(contexts, np.ones(20, dtype=int), success, sums, sums))
+    return contexts
+
+
+def hazard_on_the_left(x, y):
+    return True, 5 * (x < 6)
+
+
+def test_phases_come_in_order_one_update_late_and_never_go_back():
+    teacher, phases = make(), []
+    for outcome in [(0, 1)] * 2 + [(0, 0)] * 3 + [(1, 0)] * 3 + [(0, 9)] * 2:
+        teach(teacher, lambda x, y, outcome=outcome: outcome)
+        phases.append(teacher.report()["phase"])
+    # A median cost equal to the threshold is not yet safe.
+    assert phases == [1, 1, 1, 2, 2, 2, 3, 3, 3, 3]
+
+
+@ESTIMATORS
+def test_it_reaches_the_target_on_the_safe_side(estimator):
+    teacher = make(estimator=estimator)
+    played = np.array([teach(teacher, hazard_on_the_left) for _ in range(60)])
+    assert (played[10:, :, 0] < 6).mean() < 0.2  # against 0.6 for the target and for the start
+    assert np.median(played[-1, :, 1]) > 8.5
+
+
+@ESTIMATORS
+def test_it_waits_for_the_student(estimator):
+    teacher = make(estimator=estimator)
+    played = np.array([teach(teacher, lambda x, y: (y < 5, 0)) for _ in range(40)])
+    assert 4 < np.median(played[-10:, :, 1]) < 5.5
+
+
+@ESTIMATORS
+def test_moved_particles_meet_both_value_constraints_within_the_bound(estimator, monkeypatch):
+    teacher, steps, step = make(estimator=estimator), [], curricula.scg.constrained_step
+    monkeypatch.setattr(
+        curricula.scg, "constrained_step", lambda *given: steps.append(given[0]) or step(*given)
+    )
+    moves = 0
+    for _ in range(30):
+        teach(teacher, lambda x, y: (y < 5, 5 * (x < 4)))
+        squares = ((teacher.particles - steps[-1]) ** 2).sum(axis=1)
+        success, cost = teacher.estimates(teacher.particles[squares > 0]).T
+        assert (success >= 0.6).all()
+        assert (cost <= 1).all()
+        assert squares.mean() / 2 <= 0.2 + 1e-12
+        moves += len(success)
+    assert moves > 500
+
+
+@ESTIMATORS
+def test_an_untried_context_is_not_called_safe(estimator):
+    teacher = make(estimator=estimator)
+    teach(teacher, lambda x, y: (True, 0))
+    assert teacher.estimates(np.array([[5, 0.5], [5, 10]]))[:, 1].round().tolist() == [0, 2]
+
+
+def test_each_of_two_constraints_has_its_own_threshold_and_side():
+    problem = crl.Problem(crl.Total(), [crl.AtMost("heat", 0), crl.AtLeast("charge", 3)])
+    teacher = make(problem, cost_threshold={"heat": 7})
+    played = np.array([teach(teacher, lambda x, y: (True, x, x)) for _ in range(50)])
+    low, high = np.quantile(played[-10:, :, 0], [0.1, 0.9])
+    assert 2.5 < low < high < 7.5
+
+
+@pytest.mark.parametrize(
+    ("estimator", "success", "cost"), list(itertools.product(["kernel", "gp"], [0, 1], [0, 1, 9]))
+)
+def test_constant_outcomes_keep_it_inside_the_box(estimator, success, cost):
+    teacher = make(estimator=estimator, priority=0.75)
+    for _ in range(6):
+        teach(teacher, lambda x, y: (success, cost))
+    assert CONTEXTS.bounds.contains(teacher.particles).all()
+
+
+@ESTIMATORS
+@pytest.mark.parametrize("updates", [0, 2, 9])
+def test_a_restored_teacher_goes_on_alike(estimator, updates, tmp_path):
+    teacher, restored = (make(seed=seed, estimator=estimator, priority=0.5, episodes=30) for seed in (0, 1))
+    for _ in range(updates):
+        teach(teacher, hazard_on_the_left)
+    archive.save(tmp_path / "state.npz", teacher.state_dict())
+    restored.load_state_dict(archive.load(tmp_path / "state.npz"))
+    restored.rng.bit_generator.state = teacher.rng.bit_generator.state
+    for _ in range(6):
+        np.testing.assert_array_equal(teach(restored, hazard_on_the_left), teach(teacher, hazard_on_the_left))

@@ -1,0 +1,78 @@
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+
+import crl
+from crl.learners.learner import Brief, Rollout
+from crl.learners.ppo import PPOLagrangian, clipped_surrogate
+
+
+def test_the_surrogate_by_hand():
+    ratios, advantages = torch.tensor([2.0, 2.0, 0.5, 0.5]), torch.tensor([1.0, -1.0, 1.0, -1.0])
+    assert clipped_surrogate(ratios.log(), advantages, 0.2).item() == pytest.approx((1.2 - 2 + 0.5 - 0.8) / 4)
+
+
+@pytest.mark.parametrize(("multiplier", "direction"), [(0.4, 1), (0.6, -1)])
+def test_one_update_by_hand(multiplier, direction):
+    # Action 1 earns 1 and costs 2, so it is better exactly while λ < 1/2. Adam's first step is ± its rate.
+    brief = Brief(spaces.Discrete(1), spaces.Discrete(2), crl.Problem(crl.Total(), [crl.AtMost("cost", 0)]))
+    learner = PPOLagrangian(
+        brief, PPOLagrangian.Settings(hidden=(), passes=1, actor_rate=0.1), np.random.default_rng(0)
+    )
+    states, ended = np.zeros((1, 2), dtype=int), np.ones((1, 2), dtype=bool)
+    rollout = Rollout(states, np.array([[0, 1]]), np.array([[[0.0, 0.0], [1.0, 2.0]]]), states, ended, ~ended)
+    before = np.diff(np.log(learner.policy.probabilities([0])))
+    learner.update(rollout, np.array([multiplier]), progress=0.5)
+    assert np.diff(np.log(learner.policy.probabilities([0]))) - before == pytest.approx(
+        0.1 * direction, abs=1e-5
+    )
+
+
+class Bandit(gymnasium.Env):
+    """One step, whose signals are a function of the action."""
+
+    observation_space = spaces.Box(0, 1, (1,))
+
+    def __init__(self, actions, outcome):
+        self.action_space, self.outcome = actions, outcome
+
+    def reset(self, *, seed=None, options=None):
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        reward, info = self.outcome(action)
+        return np.zeros(1, np.float32), reward, True, False, info
+
+
+QUICK = {"rollout.steps": 200, "learner.hidden": [8], "learner.actor_rate": 0.01, "evaluation.episodes": 0}
+
+
+def test_box_actions_reach_the_optimum_and_its_multiplier(tmp_path):
+    # max −(a − 0.8)² subject to a ≤ 0.3 has a = 0.3 and λ = 1.
+    def make():
+        return Bandit(spaces.Box(-1, 1, (1,)), lambda a: (-((a[0] - 0.8) ** 2), {"cost": a[0]}))
+
+    problem = crl.Problem(crl.Total(), [crl.AtMost("cost", 0.3)])
+    run = crl.train(
+        make,
+        problem,
+        out=tmp_path,
+        steps=40_000,
+        settings=QUICK,
+        multiplier={"name": "gradient", "rate": 0.2},
+    )
+    assert run.summary["constraints"][0]["value"] == pytest.approx(0.3, abs=0.03)
+    assert run.table()["multiplier/cost"].iloc[-1] == pytest.approx(1, abs=0.1)
+
+
+def test_discrete_actions_mix_to_meet_two_constraints(tmp_path):
+    # The cheapest action may take half of the plays, and the dearest needs a fifth: (0.5, 0.3, 0.2).
+    def make():
+        return Bandit(spaces.Discrete(3), lambda a: (0.0, {"price": a, "first": a == 0, "last": a == 2}))
+
+    problem = crl.Problem(crl.Total(), [crl.AtMost("first", 0.5), crl.AtLeast("last", 0.2)], minimize="price")
+    rule = {"name": "pid", "proportional": 5, "integral": 0.3, "smoothing": 0}
+    run = crl.train(make, problem, out=tmp_path, steps=40_000, settings=QUICK, multiplier=rule)
+    assert run.policy.probabilities([[0]])[0] == pytest.approx([0.5, 0.3, 0.2], abs=0.04)
