@@ -15,11 +15,14 @@ from crl.core.settings import Settings
 
 class AugmentationSettings(Settings):
     largest_multiplier: PositiveFloat | dict[str, PositiveFloat] = 5.0
-    """Training draws each multiplier from 0 up to this, for all constraints or by name."""
+    """The top of the trained range, for all constraints or by name. Entries by name also state the signals'
+    units: a multiplier with a tenth of the widest range moves as if its signal were a tenth as large."""
     zero_share: float = Field(0.2, ge=0, lt=1)
     """The chance that a drawn multiplier is exactly 0, as that of a slack constraint is in deployment."""
     episode_steps: PositiveInt = 100
     """Training steps under one draw."""
+    restart_every: PositiveInt = 10
+    """Draws between restarts of the environment. Through the others it plays on, as when deployed."""
     epoch: PositiveInt = 10
     """T0: deployed steps between updates of the multipliers."""
 
@@ -64,17 +67,32 @@ def augment(observations: np.ndarray, space: spaces.Space, multipliers: np.ndarr
     """The observations, flat or one-hot, followed by the multipliers (n, m)."""
     if isinstance(space, spaces.Discrete):
         observations = observations[:, None] == space.start + np.arange(space.n)
+        if not observations.any(axis=1).all():
+            raise InputError(f"every observation must be a whole number in {space}")
     return np.concatenate([observations.reshape(len(multipliers), -1), multipliers], axis=1, dtype=np.float32)
+
+
+def draw_multipliers(
+    ceilings: np.ndarray, zero_share: float, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """λ = ceilings · ρ·u / max u, (count, m), with each u_i uniform or else 0, and ρ uniform.
+
+    Independent draws would almost never make many multipliers small together, which is where a deployed
+    controller starts, and where it stays if the requirements are easy.
+    """
+    direction = (rng.random((count, len(ceilings))) - zero_share).clip(min=0)
+    largest = direction.max(axis=1, keepdims=True)
+    return ceilings * rng.random((count, 1)) * (direction / np.where(largest > 0, largest, 1))
 
 
 @dataclass(frozen=True)
 class WithMultipliers:
-    """A task's own contexts, followed by independent multipliers."""
+    """A task's own contexts, followed by multipliers."""
 
     base: Distribution
     ceilings: np.ndarray
     zero_share: float
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        shares = (rng.random((count, len(self.ceilings))) - self.zero_share) / (1 - self.zero_share)
-        return np.hstack([self.base.sample(count, rng), self.ceilings * shares.clip(min=0)])
+        own = self.base.sample(count, rng)
+        return np.hstack([own, draw_multipliers(self.ceilings, self.zero_share, count, rng)])

@@ -14,6 +14,7 @@ from crl.core import archive
 from crl.core.errors import InputError, unknown
 from crl.core.problem import Problem, amend
 from crl.core.registry import name_of, registered
+from crl.core.settings import validate
 from crl.dual.augmentation import require_time_averages
 from crl.dual.rules import MultiplierRule
 
@@ -37,9 +38,10 @@ class MultiplierRangeWarning(UserWarning):
 
 
 class Controller:
-    """Call it for an action, and let it `hear` each step's signals. Every `epoch` steps it moves its multipliers.
+    """Call it for an action, and let it `hear` each step's signals.
 
-    It steers one environment, or a batch with multipliers for each; the first call decides.
+    Every `epoch` steps its rule hears the epoch's mean violations and moves the multipliers. It steers one
+    environment, or a batch with multipliers for each; the first call decides.
     """
 
     def __init__(self, maximiser: Maximiser, problem: Problem, rule: MultiplierRule, epoch: int) -> None:
@@ -56,7 +58,13 @@ class Controller:
     @property
     def multipliers(self) -> np.ndarray:
         """(n, m), for n environments."""
-        return self.rule.multipliers.reshape(self.sums.shape)
+        return self.units * self.rule.multipliers.reshape(self.sums.shape)
+
+    @property
+    def units(self) -> np.ndarray:
+        """(m,): the rule sees constraint i rescaled by this, so that one rate serves signals of any size."""
+        ceilings = self.maximiser.ceilings
+        return ceilings / ceilings.max() if np.isfinite(ceilings).all() else np.ones(len(ceilings))
 
     def __call__(self, observations: ArrayLike, deterministic: bool = False) -> np.ndarray:
         batch, shape = np.asarray(observations), self.maximiser.observation_space.shape
@@ -78,8 +86,9 @@ class Controller:
                 "the controller meets no requirement unless it can hear() each step's signals", stacklevel=2
             )
         # Past the trained range, shrinking all multipliers together keeps their priorities.
-        excess = (self.multipliers / self.maximiser.ceilings).max(axis=1, keepdims=True)
-        return self.maximiser(batch, self.multipliers / np.maximum(excess, 1), deterministic)
+        multipliers = self.multipliers
+        excess = (multipliers / self.maximiser.ceilings).max(axis=1, keepdims=True)
+        return self.maximiser(batch, multipliers / np.maximum(excess, 1), deterministic)
 
     def hear(self, signals: Mapping[str, ArrayLike]) -> None:
         """One step's constrained signals by name: numbers, or arrays (n,). An environment's `info` will do."""
@@ -96,7 +105,7 @@ class Controller:
         self.sums += heard
         self.steps, self.unheard = self.steps + 1, 0
         if self.steps % self.epoch == 0:
-            self.rule.update(self.problem.violations(self.sums / self.epoch).ravel())
+            self.rule.update((self.units * self.problem.violations(self.sums / self.epoch)).ravel())
             self.sums[:] = 0
             self._check_range()
 
@@ -108,24 +117,24 @@ class Controller:
                 raise unknown("constraint", name, constraints)
             constraints[name] = dataclasses.replace(constraints[name], bound=bound)
         self.problem = amend(self.problem, {"constraints": [str(each) for each in constraints.values()]})
+        self.left_range = False
 
     def save(self, path: str | Path) -> None:
         """Write the controller as it stands. `load` or `crl.load_policy` reads it."""
         archive.save(Path(path), self.state_dict())
 
     def load(self, path: str | Path) -> None:
-        self.load_state_dict(archive.load(Path(path)))
+        state = archive.load(Path(path))
+        if "maximiser" not in state:
+            raise InputError(f"{path} holds no saved controller")
+        self.load_state_dict(state)
 
     def state_dict(self) -> dict[str, Any]:
-        source = name_of(self.rule)
-        name = next(
-            (name for name, entry in registered("multiplier").items() if entry.value == source), source
-        )
         return {
             "maximiser": self.maximiser.state_dict(),
             "problem": self.problem.to_dict(),
             "rule": {
-                "name": name,
+                "name": self._rule_name(),
                 "settings": self.rule.settings.model_dump(),
                 "state": self.rule.state_dict(),
             },
@@ -134,11 +143,22 @@ class Controller:
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        problem, rule = amend(None, state["problem"]), state["rule"]
+        if (rule["name"], problem.signals) != (self._rule_name(), self.problem.signals):
+            raise InputError(
+                f"the saved controller has the rule {rule['name']!r} and the signals {problem.signals},"
+                f" but this one has {self._rule_name()!r} and {self.problem.signals}"
+            )
         self.maximiser.load_state_dict(state["maximiser"])
-        self.problem, self.epoch = amend(None, state["problem"]), state["epoch"]
-        self.rule.load_state_dict(state["rule"]["state"])
+        self.problem, self.epoch = problem, state["epoch"]
+        self.rule = type(self.rule)(0, validate(self.rule.Settings, rule["settings"]))
+        self.rule.load_state_dict(rule["state"])
         sums, self.steps, self.left_range = state["memory"]
         self.sums = sums.copy()
+
+    def _rule_name(self) -> str:
+        source = name_of(self.rule)
+        return next((name for name, rule in registered("multiplier").items() if rule.value == source), source)
 
     def _check_range(self) -> None:
         beyond = (self.multipliers > self.maximiser.ceilings).any(axis=0)

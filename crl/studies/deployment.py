@@ -35,7 +35,7 @@ class Trace:
         return self.signals.cumsum(axis=0) / np.arange(1, len(self.signals) + 1)[:, None, None]
 
     def summary(self, settle: int = 0) -> dict[str, Any]:
-        """Verdicts on the averages after `settle` steps. The intervals are over the environments, so n ≥ 2."""
+        """Verdicts on the averages after `settle` steps. The intervals are over the n ≥ 2 environments."""
         totals, steps = self.signals[settle:].sum(axis=0), len(self.signals) - settle
         lengths, success = np.full(len(totals), steps), np.full(len(totals), np.nan)
         return summarise(Episodes(totals[:, :0], lengths, success, totals, totals / steps), self.problem)
