@@ -36,7 +36,7 @@ def certify(program: Program, uses: np.ndarray, bound: float) -> Certificate:
     values, sizes = measure(program, uses)
     excess, attained = np.maximum(values[1:] - program.limits, 0), values[0]
     if program.elastic:
-        sizes[0] = sizes[1:] @ (excess > 0)
+        sizes[0] = sizes[1:][excess > 0].sum()
         attained, excess = -excess.sum(), 0 * excess
     gap = abs(bound - attained)
     return Certificate(
@@ -50,10 +50,17 @@ def certify(program: Program, uses: np.ndarray, bound: float) -> Certificate:
 
 
 def measure(program: Program, uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's value, and the value of its absolute size; both (1 + m,), and NaN unless finite."""
-    pairs = np.array([(value(row, uses), value(np.abs(row), uses)) for row in program.payoffs])
-    values, sizes = np.where(np.isfinite(pairs), pairs, np.nan).T
+    """Each column's value, and the value of its absolute size; both (1 + m,)."""
+    values, sizes = np.array([(value(row, uses), value(np.abs(row), uses)) for row in program.payoffs]).T
     return values, sizes
+
+
+def proves_infeasible(
+    relaxed: Program, uses: np.ndarray, multipliers: np.ndarray, proof: Certificate
+) -> bool:
+    """Whether d(λ) < 0 without any reward, beyond rounding: every policy then breaks the λ-weighted limits."""
+    sizes = np.nan_to_num(measure(relaxed, uses)[1][1:], posinf=0)
+    return proof.bound / relaxed.units[0] < -1e-11 * (multipliers @ sizes + FLOOR)
 
 
 def dual_bound(program: Program, proposal: Proposal) -> float:

@@ -1,50 +1,104 @@
 """How often a Markov chain visits its states. Rows may sum to less than 1: the rest ends the process."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 from scipy.sparse import linalg
 
 from tabular.graphs import closed_classes, reachable
 
-DENSE_STATES = 200
-RESIDUAL = 1e-15  # of the flow equations, relative to the visits: a few roundings
+Solve = Callable[[np.ndarray, bool], np.ndarray]  # a right-hand side, and whether to transpose
+
+DENSE_STATES = 150
+NARROW = 60  # the widest band for which LAPACK beats a general sparse factor
+RESIDUAL = 1e-15  # of the equations, relative to their solution: a few roundings
+
+
+class Flow:
+    """The linear system I − P of a chain P, (n, n), that ends with probability 1."""
+
+    def __init__(self, chain: sparse.csr_array) -> None:
+        self.chain, self.size = chain, chain.shape[0]
+        self.sources = np.repeat(np.arange(self.size), np.diff(chain.indptr))
+        self.jumps = self.sources - chain.indices
+        far = np.count_nonzero(np.abs(self.jumps) > 2 * self.size**0.5)
+        # Factors of a line or a grid stay sparse. Those of a well-mixed chain fill in, but it iterates well.
+        self.iterative = self.size > DENSE_STATES and far > self.size**0.5
+
+    def visits(self, start: np.ndarray) -> np.ndarray:
+        """The d with d = start + d P."""
+        return self._solve(start, True)
+
+    def values(self, rewards: np.ndarray) -> np.ndarray:
+        """The v with v = rewards + P v."""
+        return self._solve(rewards, False)
+
+    def _solve(self, b: np.ndarray, transposed: bool) -> np.ndarray:
+        if self.iterative and (x := _iterate(self.chain.T if transposed else self.chain, b)) is not None:
+            return x
+        self.iterative = False
+        return self._factors(b, transposed)
+
+    @cached_property
+    def _factors(self) -> Solve:
+        size, width = self.size, int(np.abs(self.jumps).max(initial=0))
+        if size <= DENSE_STATES:
+            lu, pivots, _ = lapack.dgetrf(np.eye(size) - self.chain.toarray())
+            return lambda b, transposed: lapack.dgetrs(lu, pivots, b, trans=transposed)[0]
+        if width <= NARROW:
+            rows = 3 * width + 1
+            places = self.chain.indices.astype(np.int64) * rows + 2 * width + self.jumps
+            band = (
+                np.bincount(places, -self.chain.data, size * rows)
+                .astype(float, copy=False)
+                .reshape(size, rows)
+                .T
+            )
+            band[2 * width] += 1
+            lu, pivots, _ = lapack.dgbtrf(band, width, width, overwrite_ab=True)
+            return lambda b, transposed: lapack.dgbtrs(lu, width, width, b, pivots, trans=transposed)[0]
+        try:
+            factors = linalg.splu((sparse.eye_array(size, format="csr") - self.chain).T)
+        except RuntimeError:  # singular in floating point; like LAPACK, answer with what is not a number
+            return lambda b, transposed: np.full(size, np.nan)
+        return lambda b, transposed: factors.solve(b, "N" if transposed else "T")
 
 
 def visits(chain: sparse.csr_array, start: np.ndarray, guess: np.ndarray | None = None) -> np.ndarray:
-    """The d, (n,), with d = start + d·chain, for a chain (n, n) that ends with probability 1.
-
-    A guess is returned only if it satisfies these equations to rounding error.
-    """
-    if len(start) <= DENSE_STATES:
-        return np.linalg.solve(np.eye(len(start)) - chain.toarray().T, start)
-    if guess is not None and _is_exact(start + guess @ chain - guess, guess):
+    """The d, (n,), with d = start + d P. A guess is returned only if it satisfies that to rounding error."""
+    if (
+        guess is not None
+        and len(start) > DENSE_STATES
+        and _is_exact(start + guess @ chain - guess, guess, start)
+    ):
         return guess
-    system = (sparse.eye_array(len(start), format="csr") - chain).T
-    solution = None if _is_banded(chain) else _iterate(system, start)
-    return linalg.splu(system).solve(start) if solution is None else solution
+    return Flow(chain).visits(start)
 
 
-def _is_exact(residual: np.ndarray, solution: np.ndarray) -> bool:
-    return bool(np.abs(residual).sum() <= RESIDUAL * (100 + np.abs(solution).sum()))
+def _is_exact(residual: np.ndarray, x: np.ndarray, b: np.ndarray) -> bool:
+    return bool(np.abs(residual).sum() <= RESIDUAL * (10 * np.abs(b).sum() + 2 * np.abs(x).sum()))
 
 
-def _is_banded(chain: sparse.csr_array) -> bool:
-    """Whether nearly all moves stay close in the numbering, as on a line or a grid. Factors are then cheap."""
-    size = chain.shape[0]
-    jumps = np.abs(np.repeat(np.arange(size), np.diff(chain.indptr)) - chain.indices)
-    return np.count_nonzero(jumps > 2 * size**0.5) <= size**0.5
-
-
-def _iterate(system: sparse.csc_array, start: np.ndarray) -> np.ndarray | None:
-    """Krylov steps, which suit the well-mixed chains whose factors fill in. None if they stall."""
-    solution, residual = np.zeros(len(start)), start
-    while not _is_exact(residual, solution):
+def _iterate(matrix: sparse.sparray, b: np.ndarray) -> np.ndarray | None:
+    """Solve x = b + matrix·x by restarted Krylov steps. None if they stall."""
+    system = linalg.LinearOperator(matrix.shape, lambda x: x - matrix @ x, dtype=float)
+    x, residual = np.zeros(len(b)), b
+    while not _is_exact(residual, x, b):
         size = np.linalg.norm(residual)
-        solution += size * linalg.gmres(system, residual / size, rtol=1e-9, restart=30, maxiter=2)[0]
-        residual = start - system @ solution
-        if not (np.linalg.norm(residual) < size / 2 or _is_exact(residual, solution)):
+        with np.errstate(all="ignore"):
+            x += (
+                size
+                * linalg.bicgstab(
+                    system, residual / size, np.full(len(b), 1 / len(b)), rtol=1e-8, maxiter=60
+                )[0]
+            )
+        residual = b - system @ x
+        if not (np.linalg.norm(residual) < size / 10 or _is_exact(residual, x, b)):
             return None
-    return solution
+    return x
 
 
 def long_run(chain: sparse.csr_array, leaks: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,34 +106,41 @@ def long_run(chain: sparse.csr_array, leaks: np.ndarray, start: np.ndarray) -> t
 
     `leaks` marks the states in which the process may end. All arrays are (n,).
     """
-    labels = closed_classes(chain, leaks)
-    reached = reachable(chain, start > 0)
-    passing, staying = reached & (labels < 0), reached & (labels >= 0)
+    classes, reached = closed_classes(chain, leaks), reachable(chain, start > 0)
+    passing, staying = reached & (classes < 0), reached & (classes >= 0)
     counts, shares = np.zeros(len(start)), np.zeros(len(start))
     if passing.any():
         counts[passing] = visits(_within(chain, passing), start[passing])
     if staying.any():
-        _, classes = np.unique(labels[staying], return_inverse=True)
-        mass = np.bincount(classes, (start + counts @ chain)[staying])
+        mass = np.bincount(classes[staying], (start + counts @ chain)[staying])
         if not leaks[passing].any():
-            mass /= mass.sum()
-        shares[staying] = mass[classes] * stationary(_within(chain, staying), classes)
+            mass = mass / mass.sum() if len(set(classes[staying])) > 1 else np.ones_like(mass)
+        shares[staying] = mass[classes[staying]] * stationary(chain, np.where(staying, classes, -1))[staying]
         counts[staying] = np.inf
     return counts, shares
 
 
 def stationary(chain: sparse.csr_array, classes: np.ndarray) -> np.ndarray:
-    """(n,): the stationary law of each recurrent class, as the visits between two returns to one anchor."""
+    """(n,): each recurrent class's stationary law, as the visits between two returns to one of its states.
+
+    `classes` labels them, with −1 for the states to leave out.
+    """
+    inside = classes >= 0
+    chain, classes = _within(chain, inside), classes[inside]
     # A rarely seen anchor would make the system singular in floating point, so look for a busy one first.
-    busy = visits(chain * (1 - 1e-9), np.ones(len(classes)))
-    order = np.lexsort((-busy, classes))
-    anchors = np.zeros(len(classes))
-    anchors[order[np.unique(classes[order], return_index=True)[1]]] = 1
-    cut = sparse.csr_array(
-        (chain.data * (1 - anchors[chain.indices]), chain.indices, chain.indptr), chain.shape
-    )
-    between = visits(cut, anchors)
-    return between / np.bincount(classes, between)[classes]
+    order = np.lexsort((-visits(chain * (1 - 1e-9), np.ones(len(classes))), classes))
+    anchors = order[np.unique(classes[order], return_index=True)[1]]
+    between = visits(cut_at(chain, anchors), np.bincount(anchors, minlength=len(classes)).astype(float))
+    shares = np.zeros(len(inside))
+    shares[inside] = between / np.bincount(classes, between)[classes]
+    return shares
+
+
+def cut_at(chain: sparse.csr_array, states: np.ndarray | np.integer) -> sparse.csr_array:
+    """The chain that ends on entering one of these states."""
+    passable = np.ones(chain.shape[0])
+    passable[states] = 0
+    return sparse.csr_array((chain.data * passable[chain.indices], chain.indices, chain.indptr), chain.shape)
 
 
 def _within(chain: sparse.csr_array, states: np.ndarray) -> sparse.csr_array:

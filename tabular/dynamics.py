@@ -35,6 +35,18 @@ class Dynamics:
         rows = np.arange(self.choice_count + 1, dtype=np.int32)
         return sparse.csr_array((np.ones(self.choice_count), self.owner, rows), shape=self.transitions.shape)
 
+    @cached_property
+    def is_narrow(self) -> bool:
+        """Whether every move stays within a few places in the numbering, as in a queue."""
+        first, matrix = self.transitions.indptr[self.starts], self.transitions
+        sample = matrix.indices[: first[1]]
+        if len(sample) and sample.max() > 8:
+            return False
+        return (
+            np.abs(np.repeat(np.arange(self.state_count), np.diff(first)) - matrix.indices).max(initial=0)
+            <= 8
+        )
+
     def sum_by_state(self, per_choice: np.ndarray) -> np.ndarray:
         """(..., N) → (..., S)."""
         return np.add.reduceat(per_choice, self.starts[:-1], axis=-1)

@@ -15,7 +15,7 @@ def state_graph(dynamics: Dynamics) -> sparse.csr_array:
 
 def reachable(graph: sparse.csr_array, sources: np.ndarray) -> np.ndarray:
     """The nodes that a path from one of the sources reaches. Both are masks, (n,)."""
-    if sources.all():
+    if sources.all() or not sources.any():
         return sources
     found = np.zeros(len(sources), bool)
     found[csgraph.breadth_first_order(graph, int(np.argmax(sources)), return_predecessors=False)] = True

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from crl.core.criteria import Criterion, Horizon
+from crl.core.criteria import Criterion, Discounted, Horizon
 from crl.core.errors import InputError
 from crl.core.problem import Problem
 from tabular import graphs
@@ -28,8 +28,8 @@ class Program:
     limits: np.ndarray  # (m,)
     units: np.ndarray  # (1 + m,): a column's value times its unit is the user's value, sign included
     kept: np.ndarray  # a mask over the model's choices
-    silent: np.ndarray  # (N,): true where all of the problem's signals are 0
     elastic: bool = False
+    multichain: bool = False  # under the average, use the general LP even if the model communicates
 
     @property
     def reward(self) -> np.ndarray:
@@ -39,14 +39,23 @@ class Program:
     def costs(self) -> np.ndarray:
         return self.payoffs[1:]
 
+    @property
+    def discount(self) -> float:
+        return self.criterion.discount if isinstance(self.criterion, Discounted) else 1.0
+
+    @property
+    def steps(self) -> int:
+        """How many decision rules a Markov policy has."""
+        return self.criterion.steps if isinstance(self.criterion, Horizon) else 1
+
     def lagrangian(self, multipliers: np.ndarray) -> np.ndarray:
         """(N,): r_λ = reward − λ·costs."""
         return np.concatenate([[1], -multipliers]) @ self.payoffs
 
     @cached_property
     def idle(self) -> np.ndarray:
-        """(N,): the choices by which a policy can go on for ever without any signal."""
-        return graphs.end_components(self.dynamics, self.silent)[0]
+        """(N,): the choices by which a policy can go on for ever, with no reward and no cost that grows."""
+        return graphs.end_components(self.dynamics, (self.reward == 0) & (self.costs <= 0).all(axis=0))[0]
 
     @cached_property
     def _end_components(self) -> tuple[np.ndarray, int]:
@@ -60,7 +69,7 @@ class Program:
     @property
     def communicating(self) -> bool:
         """Whether all policies end up among the same states, which can all reach each other."""
-        return self._end_components[1] == 1 and not self.dynamics.ending.any()
+        return not self.multichain and self._end_components[1] == 1 and not self.dynamics.ending.any()
 
     def relaxed(self) -> "Program":
         return replace(self, payoffs=np.vstack([np.zeros_like(self.reward), self.costs]), elastic=True)
@@ -72,7 +81,7 @@ class Program:
         kept = self.kept.copy()
         kept[kept] = choices
         dynamics, payoffs = self.dynamics.restricted(choices), self.payoffs.compress(choices, axis=1)
-        return replace(self, dynamics=dynamics, payoffs=payoffs, kept=kept, silent=self.silent[choices])
+        return replace(self, dynamics=dynamics, payoffs=payoffs, kept=kept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +96,7 @@ class Proposal:
     resting: np.ndarray | None = (
         None  # z, under the total: the mass that idles for ever from each state, (S,)
     )
+    noisy: bool = True  # whether tiny uses may be a solver's residue
 
 
 def formulate(model: Model, problem: Problem) -> Program:
@@ -95,9 +105,7 @@ def formulate(model: Model, problem: Problem) -> Program:
     payoffs = np.array([model.payoffs[signal] for signal in problem.signals])
     reached = graphs.reachable(graphs.state_graph(dynamics), dynamics.initial > 0)
     everything, ones = np.ones(dynamics.choice_count, bool), np.ones(len(payoffs))
-    program = Program(
-        dynamics, problem.criterion, payoffs, problem.bounds, ones, everything, ~payoffs.any(axis=0)
-    )
+    program = Program(dynamics, problem.criterion, payoffs, problem.bounds, ones, everything)
     program = program.restricted(reached[dynamics.owner])
     sizes = [
         typical_size(row) or abs(bound) or 1

@@ -18,7 +18,10 @@ def markov_policies(model: Model, program: Program, proposal: Proposal) -> Itera
     """π(a | s) = x(s, a) / x(s), for each step under a horizon."""
     kind = TimeDependent if isinstance(program.criterion, Horizon) else Stationary
     # Under the average, noise can join recurrent classes into a policy that takes 1e10 steps to mix.
-    for uses in _denoised(proposal.uses, 2 if isinstance(program.criterion, Average) else 3):
+    x = proposal.uses
+    if isinstance(program.criterion, Average):
+        x = x * (x > 1e-7 * program.dynamics.sum_by_state(x)[program.dynamics.owner])
+    for uses in _denoised(x) if proposal.noisy else [proposal.uses]:
         yield kind(_table(model, program, _normalised(program, uses, proposal)))
 
 
@@ -35,7 +38,7 @@ def switching_policies(model: Model, program: Program, proposal: Proposal) -> It
         flows = np.array([proposal.transient, proposal.uses * program.recurrent])
     else:
         return
-    for travel, stay in _denoised(flows, 3):
+    for travel, stay in _denoised(flows):
         moving, staying = dynamics.sum_by_state(travel), dynamics.sum_by_state(stay)
         switch = np.zeros(len(model.states))
         switch[model.dynamics.max_by_state(program.kept)] = staying / np.maximum(moving + staying, 1e-300)
@@ -44,11 +47,11 @@ def switching_policies(model: Model, program: Program, proposal: Proposal) -> It
         yield Switching(_table(model, program, before), _table(model, program, after), switch)
 
 
-def _denoised(uses: np.ndarray, levels: int) -> Iterator[np.ndarray]:
+def _denoised(uses: np.ndarray) -> Iterator[np.ndarray]:
     """The measure with less and less of it dropped, without repeats."""
     count = -1
-    for noise in NOISE[:levels]:
-        keep = uses > noise * uses.sum()
+    for noise in NOISE:
+        keep = uses > noise * np.abs(uses).sum()
         if count < (count := np.count_nonzero(keep)):
             yield uses * keep
 
@@ -63,7 +66,7 @@ def _normalised(program: Program, uses: np.ndarray, proposal: Proposal) -> np.nd
         return _shares(program, uses, _finishing(program))
     if isinstance(criterion, Average):
         if proposal.transient is not None:
-            uses = np.where(visited[dynamics.owner], uses, next(_denoised(proposal.transient, 1)))
+            uses = np.where(visited[dynamics.owner], uses, next(_denoised(proposal.transient)))
         return _shares(program, uses, graphs.steering(dynamics, visited, or_end=not visited.any()))
     scores = program.lagrangian(proposal.multipliers)
     if isinstance(criterion, Discounted) and proposal.potentials is not None:

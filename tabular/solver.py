@@ -1,45 +1,106 @@
-"""Pick methods, and return the first answer that earns a certificate."""
+"""Try methods until one's answer earns a certificate."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from crl.core.errors import InputError, RunError
+from crl.core.criteria import Average, Total
+from crl.core.errors import InputError, RunError, unknown
 from crl.core.problem import Problem
-from tabular.certificate import certify, dual_bound
-from tabular.evaluation import choice_occupation, signal_values
-from tabular.methods import lp
+from tabular import endless
+from tabular.answers import Answer, verify
+from tabular.certificate import measure, proves_infeasible
+from tabular.evaluation import signal_values
+from tabular.methods.choice import METHODS, proposals, ranking
 from tabular.model import Model
-from tabular.program import formulate
-from tabular.recovery import markov_policies, switching_policies
+from tabular.policies import Switching
+from tabular.program import Program, formulate
 from tabular.solution import Solution
 
 
-def solve(model: Model, problem: Problem | None = None, *, tolerance: float = 1e-8) -> Solution:
-    """The optimum of a problem on a finite model, with its certificate."""
+def solve(
+    model: Model, problem: Problem | None = None, *, method: str = "auto", tolerance: float = 1e-8
+) -> Solution:
+    """The optimum of a problem, by default the model's own, and a policy that attains it from the start.
+
+    Args:
+        method: "simplex", "columns", "interior" or "lp" (cvxpy) to use only that one.
+        tolerance: the largest relative gap between the policy's value and the dual bound. A constraint may
+            be broken by a tenth of it.
+
+    Raises:
+        RunError: if no answer could be certified. An uncertified one is never returned.
+    """
     problem = problem or model.problem
-    if problem is None:
-        raise InputError("this model has no default problem; give a crl.Problem")
-    base = formulate(model, problem)
-    for program in (base, base.relaxed()):
-        for recover in (markov_policies, switching_policies):
-            for solver in ("HIGHS", "CLARABEL"):
-                if (proposal := lp.propose(program, solver)) is None:
-                    continue
-                proposal = replace(proposal, multipliers=np.maximum(proposal.multipliers, 0))
-                bound = dual_bound(program, proposal)
-                for policy in recover(model, program, proposal):
-                    uses = choice_occupation(model, policy, program.criterion)
-                    certificate = certify(program, uses[program.kept], bound)
-                    if not certificate.holds(tolerance):
-                        continue
-                    values = signal_values(model, uses)
-                    if not program.elastic:
-                        prices = proposal.multipliers * np.abs(program.units[0] / program.units[1:])
-                        named = dict(zip(problem.names, prices.tolist(), strict=True))
-                        return Solution(
-                            "optimal", problem, "lp", policy, values, named, model.table(uses), certificate
-                        )
-                    if bound < -1e-10:
-                        return Solution("infeasible", problem, "lp", policy, values)
-    raise RunError("no method found an answer that could be certified")
+    if not isinstance(problem, Problem):
+        raise InputError(f"expected a crl.Problem, not {problem!r}")
+    if method not in ("auto", *METHODS):
+        raise unknown("method", method, ("auto", *METHODS))
+    if not 0 < tolerance < 1:
+        raise InputError(f"the tolerance must lie between 0 and 1, not {tolerance}")
+    program = formulate(model, problem)
+    if isinstance(problem.criterion, Total):
+        if endless.is_unbounded(program):
+            return Solution("unbounded", problem, "simplex")
+        program = endless.without_traps(program)
+    methods = ranking(program) if method == "auto" else [method]
+    return _first_certified(model, problem, program, methods, tolerance)
+
+
+def _first_certified(
+    model: Model, problem: Problem, program: Program, methods: list[str], tolerance: float
+) -> Solution:
+    is_feasible = not problem.constraints
+    for method in methods:
+        if answer := _answer(model, program, method, tolerance):
+            # Memory may only be needed at this vertex. An interior optimum has the widest support of all.
+            if isinstance(answer.policy, Switching) and method != "interior" and "interior" in methods:
+                inner = _answer(model, program, "interior", tolerance)
+                if inner and not isinstance(inner.policy, Switching):
+                    return _optimal(model, problem, program, "interior", inner)
+            return _optimal(model, problem, program, method, answer)
+        if not is_feasible and (answer := _answer(model, relaxed := program.relaxed(), method, tolerance)):
+            if proves_infeasible(relaxed, answer.uses[program.kept], answer.multipliers, answer.certificate):
+                return _infeasible(model, problem, program, method, answer)
+            is_feasible = True
+    hint = "; the best total may be approached but never attained" * isinstance(problem.criterion, Total)
+    raise RunError(f"no answer could be certified to {tolerance:g} (tried {', '.join(methods)}){hint}")
+
+
+def _answer(model: Model, program: Program, method: str, tolerance: float) -> Answer | None:
+    proposed = False
+    for proposal in proposals(method, program, tolerance):
+        proposed = True
+        if answer := verify(model, program, proposal, tolerance):
+            return answer
+    if proposed and isinstance(program.criterion, Average) and program.communicating:
+        # The optimum may split into classes that no stationary policy reaches in the right shares.
+        return _answer(model, replace(program, multichain=True), method, tolerance)
+    return None
+
+
+def _optimal(model: Model, problem: Problem, program: Program, method: str, answer: Answer) -> Solution:
+    prices = answer.multipliers * np.abs(program.units[0] / program.units[1:])
+    return replace(
+        _with_policy(model, Solution("optimal", problem, method), answer),
+        multipliers=dict(zip(problem.names, prices.tolist(), strict=True)),
+        certificate=answer.certificate,
+    )
+
+
+def _infeasible(model: Model, problem: Problem, program: Program, method: str, answer: Answer) -> Solution:
+    values, _ = measure(program, answer.uses[program.kept])
+    excess = values[1:] - program.limits
+    amounts = np.where(excess > 1e-12 * np.abs(program.limits), excess * np.abs(program.units[1:]), 0)
+    return replace(
+        _with_policy(model, Solution("infeasible", problem, method), answer),
+        clash=tuple(
+            name for name, weight in zip(problem.names, answer.multipliers, strict=True) if weight > 1e-9
+        ),
+        relaxation={name: x for name, x in zip(problem.names, amounts.tolist(), strict=True) if x > 0},
+    )
+
+
+def _with_policy(model: Model, solution: Solution, answer: Answer) -> Solution:
+    values, occupation = signal_values(model, answer.uses), model.table(answer.uses)
+    return replace(solution, policy=answer.policy, values=values, occupation=occupation)

@@ -1,1 +1,1 @@
-"""Ways to propose an optimum. Each maps a `Program` to a `Proposal`, or to None if it finds none."""
+"""Ways to propose an optimum. Each module's `propose` yields `Proposal`s for a `Program`, or none."""

@@ -6,7 +6,7 @@ flow equations. The duals of those equations are the potentials that certify the
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import cvxpy as cp
@@ -74,7 +74,12 @@ def multichain(program: Program, criterion: Average) -> Formulation:
     )
 
 
-def propose(program: Program, solver: str) -> Proposal | None:
+def propose(program: Program, tolerance: float) -> Iterator[Proposal]:
+    """Clarabel's optimum lies inside the optimal face, which suits a stationary policy. HiGHS's is sharper."""
+    return filter(None, (_solved(program, solver) for solver in SOLVERS))
+
+
+def _solved(program: Program, solver: str) -> Proposal | None:
     x, flow, read = _formulate(program)
     rows = np.vstack([program.costs, np.zeros_like(program.reward)])  # cvxpy needs at least one row
     excess = cp.Variable(len(rows), nonneg=True) if program.elastic else np.zeros(len(rows))
