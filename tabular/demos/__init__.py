@@ -1,0 +1,1 @@
+"""Worked examples on finite models, for `crl demo`."""
