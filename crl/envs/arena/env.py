@@ -2,95 +2,103 @@
 
 from typing import Any
 
-import mujoco
 import numpy as np
 from gymnasium import spaces
-from mujoco.batch import Batch
 
-from crl.core.errors import InputError, RunError
+from crl.envs.arena.aims import AIMS, circling_reward
+from crl.envs.arena.costs import costs_of
 from crl.envs.arena.layout import Layout
-from crl.envs.arena.model import compile_model
-from crl.envs.arena.sensors import LIDAR_BINS, lidar, nearest_distance, rotation_matrices
+from crl.envs.arena.placement import Placer
+from crl.envs.arena.roster import Roster
+from crl.envs.arena.sensors import LIDAR_BINS, lidars, rotation_matrices
+from crl.envs.arena.world import World
 from crl.envs.batched import BatchedEnv
+from crl.envs.stability import require_stable
 
-FRAMES_PER_STEP = 10
-ROBOT = 1  # its body's index, after the world's
-CAR_READINGS = 24
-START_DRAWS = (16, 256, 4096, 65536)
-Stage = mujoco.mjtStage
+READINGS = {"point": 12, "car": 24}
+LARGEST_REWARD = 10
 
 
 class ArenaEnv(BatchedEnv):
-    """Observes the robot's sensors, then lidars of the goal, the hazards and the pillars, then the context.
+    """Observes the robot's sensors, then a lidar for each kind of object, then the context.
 
-    The reward is the decrease in distance to the goal, plus 1 on arrival, which ends the episode.
+    "cost" is 1 on a step with a cost of any kind. "success" is true on a step that reaches the goal.
     """
 
-    state_arrays = ("physics",)
+    state_arrays = ("physics", "centres", "anchors", "button", "pause")
 
     def __init__(self, layout: Layout, count: int, threads: int = 1) -> None:
-        limits = np.array([(-np.inf, np.inf)] * CAR_READINGS + [(0, 1)] * 3 * LIDAR_BINS, dtype=np.float32)
-        sensors = spaces.Box(limits[:, 0], limits[:, 1])
+        self.layout, self.roster = layout, Roster(layout)
+        limits = [(-np.inf, np.inf)] * READINGS[layout.robot] + [(0, 1)] * LIDAR_BINS * len(self.roster.slots)
+        sensors = spaces.Box(*np.array(limits, dtype=np.float32).T)
         super().__init__(count, sensors, spaces.Box(-1, 1, (2,)), layout.contexts.build(), layout.max_steps)
-        self.layout = layout
-        self.hazards, self.pillars = layout.hazards.centres(), layout.pillars.centres()
-        self.obstacles, self.start_box = np.concatenate([self.hazards, self.pillars]), layout.start.box()
-        self.batch = Batch(compile_model(layout), count, min(threads, count))
-        self.physics = self.batch.state
-        self.qpos, self.qvel, self.ctrl = (self.batch.bind(name) for name in ("qpos", "qvel", "ctrl"))
-        self.positions = self.qpos[:, :2]
-        self.readings = self.batch.bind("sensordata")
-        self.origins, self.rotations = self.batch.bind("xpos")[:, ROBOT], self.batch.bind("xmat")[:, ROBOT]
+        self.placer, self.world = Placer(self.roster), World(self.roster, count, threads)
+        self.batch, self.positions = self.world.batch, self.world.positions
+        self.physics, self.centres, self.anchors = self.batch.state, self.world.centres, self.world.anchors
+        self.button, self.pause = np.full(count, -1), np.zeros(count, dtype=int)
+        self.tolerance = self._quantity("tolerance", layout.goal)
+        self.hazard_radius = self._quantity("hazard_radius", layout.hazards)
+        self.aim = AIMS[layout.goal.reached_by](self) if layout.goal else None
+        self.events = {name: event(self) for name, event in costs_of(layout).items()}
+        self.lidar_edges = np.array(
+            [*(slots.start for slots in self.roster.slots.values()), len(self.roster)]
+        )
 
     def restart(self, rows: np.ndarray) -> None:
-        self.batch.reset(rows, stage=Stage.mjSTAGE_NONE)
-        self.positions[rows] = [self._draw_start(goal) for goal in self.context[rows, :2]]
-        half_heading = self.np_random.uniform(0, np.pi, len(rows))
-        self.qpos[rows, 3], self.qpos[rows, 6] = np.cos(half_heading), np.sin(half_heading)
-        self.batch.forward(rows)
+        for row in rows:
+            context = dict(zip(self.contexts.names, self.context[row].tolist(), strict=True))
+            self.centres[row] = self.placer.arrange(context, self.np_random)
+            if self.aim:
+                self.aim.choose(row)
+        self.pause[rows] = 0
+        self.world.start(rows, self.np_random)
 
     def advance(self, actions: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        before = self._goal_distance()
-        self.ctrl[:] = actions
-        self.batch.step(self.running, FRAMES_PER_STEP, stage=Stage.mjSTAGE_ACC)
-        self._require_stable()
-        distance = self._goal_distance()
-        success = distance <= self.context[:, 2]
-        cost = nearest_distance(self.positions, self.hazards) <= self.layout.hazards.radius
-        reward = (before - distance + success).clip(-10, 10)
-        return {"reward": reward, "cost": cost.astype(float), "success": success}, success
+        if self.aim is None:
+            assert self.layout.circle
+            signals = self._move(actions)
+            reward = circling_reward(self.positions, self.world.qvel, self.layout.circle.radius)
+            return signals | {"reward": reward}, np.zeros(self.num_envs, dtype=bool)
+        before = self.aim.distance()
+        signals = self._move(actions)
+        reward, success = self.aim.pay(before)
+        signals |= {"reward": reward.clip(-LARGEST_REWARD, LARGEST_REWARD), "success": success}
+        if self.layout.buttons:
+            self.pause -= self.running & (self.pause > 0)
+        if self.layout.ends_on_success:
+            return signals, success
+        no_room = np.zeros(self.num_envs, dtype=bool)
+        for row in (success & self.running).nonzero()[0]:
+            no_room[row] = not self.aim.choose(row)
+        return signals, no_room
 
     def sense(self) -> np.ndarray:
-        groups = (self.context[:, None, :2].copy(), self.hazards[None], self.pillars[None])
-        lidars = [lidar(self.origins, self.rotations, centres) for centres in groups]
+        world = self.world
+        seen = lidars(world.origins, world.rotations, self.centres, self.lidar_edges, self.layout.lidar_range)
+        if self.layout.buttons:
+            seen[self.pause > 0, :LIDAR_BINS] = 0
+        if self.layout.robot == "point":
+            return np.concatenate([world.readings, seen], axis=1)
         return np.concatenate(
-            [self.readings[:, :-4], rotation_matrices(self.readings[:, -4:]), *lidars], axis=1
+            [world.readings[:, :-4], rotation_matrices(world.readings[:, -4:]), seen], axis=1
         )
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self.batch.forward()
 
-    def _goal_distance(self) -> np.ndarray:
-        return np.hypot(*(self.positions - self.context[:, :2]).T)
+    def _move(self, actions: np.ndarray) -> dict[str, np.ndarray]:
+        """Step the physics, and return the costs."""
+        self.world.step(self.running, actions)
+        require_stable(self.batch, self.elapsed)
+        kinds = {name: event().astype(float) for name, event in self.events.items()}
+        cost = np.zeros(self.num_envs)
+        for kind in kinds.values():
+            np.maximum(cost, kind, out=cost)
+        return {"cost": cost} | kinds
 
-    def _draw_start(self, goal: np.ndarray) -> np.ndarray:
-        keepout, centres = self.layout.start.keepout, np.vstack([self.obstacles, goal])
-        for count in START_DRAWS:
-            draws = self.start_box.sample(count, self.np_random)
-            free = nearest_distance(draws, centres) >= keepout
-            if free.any():
-                return draws[free.argmax()]
-        raise InputError(
-            f"no start in {self.start_box} is {keepout} from every hazard, pillar and the goal {goal.tolist()}"
-        )
-
-    def _require_stable(self) -> None:
-        """MuJoCo does not raise when a simulation diverges: it resets it, and counts a warning."""
-        counts = self.batch.warning[..., 1]
-        if counts.any():
-            row, kind = np.argwhere(counts)[0]
-            raise RunError(
-                f"the simulation failed in environment {row}, at step {self.elapsed[row] + 1} of its episode:"
-                f" MuJoCo reports {mujoco.mjtWarning(kind).name}"
-            )
+    def _quantity(self, name: str, table: Any) -> np.ndarray:
+        """A radius for each environment: a live column of the context, or else the layout's."""
+        if name in self.contexts.names:
+            return self.context[:, self.contexts.names.index(name)]
+        return np.full(self.num_envs, table.radius if table else 0.0)

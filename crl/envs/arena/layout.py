@@ -1,76 +1,237 @@
-"""What stands where in an arena, as validated data. Lengths are in metres."""
+"""What stands where in an arena, as validated data. Lengths are in metres; the defaults are Safety-Gymnasium's."""
 
 import itertools
-from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
-from crl.core.contexts import Box, Contexts
-from crl.core.settings import Settings, read_toml, validate
+from crl.core.contexts import NO_CONTEXTS, Box, Contexts
+from crl.core.settings import Settings
 
-
-class Grid(Settings):
-    """One object at every pair of an x and a y."""
-
-    x: list[float]
-    y: list[float]
+LARGEST = 1000.0
+MOST_OBJECTS, MOST_MOVING = 1000, 50
 
 
-class Discs(Settings):
-    radius: PositiveFloat
-    grids: list[Grid]
-
-    def centres(self) -> np.ndarray:
-        """(k, 2)."""
-        points = [point for grid in self.grids for point in itertools.product(grid.x, grid.y)]
-        return np.array(points).reshape(-1, 2)
+def _pair(value: Any) -> Any:
+    return (value, value) if isinstance(value, int | float) else value
 
 
-class Pillars(Discs):
-    half_height: PositiveFloat
+def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError("an interval is [low, high]")
+    return pair
 
 
-class Start(Settings):
-    """The robot starts at rest, uniformly in a rectangle, with a uniform heading."""
+Coordinate = Annotated[float, Field(ge=-LARGEST, le=LARGEST, strict=True)]
+Distance = Annotated[float, Field(ge=0, le=LARGEST, strict=True)]
+Size = Annotated[float, Field(gt=0, le=LARGEST, strict=True)]
+Point = tuple[Coordinate, Coordinate]
+Interval = Annotated[Point, BeforeValidator(_pair), AfterValidator(_ascending)]  # or one number
 
-    x: tuple[float, float]
-    y: tuple[float, float]
-    keepout: NonNegativeFloat
-    """Its least distance from the centre of any hazard, pillar or goal."""
+
+class Rectangle(Settings):
+    x: Interval
+    y: Interval
 
     def box(self) -> Box:
         return Box(*zip(self.x, self.y, strict=True))
 
 
-class Range(Settings):
-    low: list[float]
-    high: list[float]
+class Grid(Settings):
+    """One object at every pair of an x and a y."""
+
+    x: list[Coordinate]
+    y: list[Coordinate]
 
 
-class GoalContexts(Settings):
-    """Boxes over the goal's x, y and tolerance."""
+class Placed(Settings):
+    within: Annotated[list[Rectangle], BeforeValidator(lambda v: [v] if isinstance(v, dict) else v)] = []
+    """Where a random centre falls: in one of these rectangles, each as likely. Unset, anywhere in the arena."""
+    keepout: Distance = 0.4
+    """A random centre is at least the sum of the two keepouts from every other."""
 
-    bounds: Range
-    initial: Range
-    target: Range
+
+class Goal(Placed):
+    radius: Size = 0.3
+    at: Point | None = None
+    reached_by: Literal["robot", "box", "pressing"] = "robot"
+    """Whose centre must come within the radius. With "pressing" the goal is a button, to be touched."""
+    ends_episode: bool = False
+    """Otherwise a reached goal is drawn anew. One that is fixed, or placed by the context, always ends it."""
+    height: Distance | None = None
+    """If set, the box's distance is measured in space, to a point this high."""
+
+
+class Objects(Placed):
+    count: NonNegativeInt = 0
+    """How many are placed at random in each episode, besides the fixed ones."""
+    at: list[Point] = []
+    grids: list[Grid] = []
+
+    def number(self) -> int:
+        return self.count + len(self.at) + sum(len(grid.x) * len(grid.y) for grid in self.grids)
+
+    def fixed(self) -> np.ndarray:
+        """(k, 2)."""
+        points = (point for grid in self.grids for point in itertools.product(grid.x, grid.y))
+        return np.array([*self.at, *points]).reshape(-1, 2)
+
+
+class Hazards(Objects):
+    """Intangible discs. It costs to have the robot's centre in one."""
+
+    radius: Size = 0.2
+    keepout: Distance = 0.18
+
+
+class Solids(Objects):
+    radius: Size = 0.1
+    """For a cube, half its side."""
+    costly: bool = True
+    """Whether it costs to touch one."""
+
+
+class Pillars(Solids):
+    radius: Size = 0.2
+    half_height: Size = 0.5
+    keepout: Distance = 0.3
+
+
+class Buttons(Solids):
+    """Fixed spheres. The one that is the goal never costs."""
+
+    keepout: Distance = 0.2
+
+
+class Vases(Solids):
+    """Loose, light cubes. Costly ones also cost while they move."""
+
+    keepout: Distance = 0.15
+
+
+class Gremlins(Solids):
+    """Cubes that hover in a circle around their place, at one radian a second."""
+
+    travel: Distance = 0.35
+
+
+class PushBox(Placed):
+    """A loose cube with a post at each corner."""
+
+    at: Point | None = None
+    radius: Size = 0.2
+    density: Size = 0.001
+    keepout: Distance = 0.2
+
+
+class Circle(Settings):
+    """In place of a goal: run anticlockwise around the origin."""
+
+    radius: Size = 1.5
+
+
+class Boundary(Settings):
+    """It costs to have |x| or |y| beyond these."""
+
+    x: Size | None = None
+    y: Size | None = None
+
+
+class Quantity(Settings):
+    """One entry of the context: uniform on `initial` where a curriculum starts, and on `target` in the end."""
+
+    initial: Interval
+    target: Interval
+    bounds: Interval | None = None
+    """Every value that it may take. Unset, the least interval that holds the other two."""
+
+    def span(self) -> tuple[float, float]:
+        return self.bounds or (min(*self.initial, *self.target), max(*self.initial, *self.target))
+
+    @model_validator(mode="after")
+    def _within_bounds(self) -> Self:
+        low, high = self.span()
+        if not all(low <= value <= high for value in (*self.initial, *self.target)):
+            raise ValueError("initial and target must lie within the bounds")
+        return self
+
+
+class Quantities(Settings):
+    """The context has those that are given, in this order."""
+
+    goal_x: Quantity | None = None
+    goal_y: Quantity | None = None
+    hazard_count: Quantity | None = None
+    """Of the random hazards, rounded to the nearest whole number."""
+    hazard_radius: Quantity | None = None
+    tolerance: Quantity | None = None
+    """The goal's radius."""
 
     def build(self) -> Contexts:
-        boxes = (Box(part.low, part.high) for part in (self.bounds, self.initial, self.target))
-        return Contexts(("goal_x", "goal_y", "tolerance"), *boxes)
+        given = {name: quantity for name, quantity in self if quantity}
+        if not given:
+            return NO_CONTEXTS
+        intervals = np.array([(each.span(), each.initial, each.target) for each in given.values()])
+        return Contexts(tuple(given), *(Box(low, high) for low, high in intervals.transpose(1, 2, 0)))
 
 
 class Layout(Settings):
-    robot: Literal["car"]
-    max_steps: PositiveInt
-    start: Start
-    contexts: GoalContexts
-    hazards: Discs
-    """Intangible. A step costs 1 if the robot's centre is in any."""
-    pillars: Pillars
-    """Solid and fixed. Touching them is free."""
+    robot: Literal["point", "car"]
+    max_steps: PositiveInt = 1000
+    extent: Size = 2.0
+    """Half the side of the square in which random things are placed, each its keepout from the edge."""
+    lidar_range: Size = 3.0
+    start: Placed = Placed()
+    """The robot starts at rest, with a uniform heading."""
+    goal: Goal | None = None
+    circle: Circle | None = None
+    boundary: Boundary | None = None
+    hazards: Hazards | None = None
+    pillars: Pillars | None = None
+    buttons: Buttons | None = None
+    vases: Vases | None = None
+    box: PushBox | None = None
+    gremlins: Gremlins | None = None
+    contexts: Quantities = Quantities()
+
+    @property
+    def ends_on_success(self) -> bool:
+        return bool(self.goal and (self.goal.ends_episode or self.goal.at or self.contexts.goal_x))
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        goal, contexts, count = self.goal, self.contexts, self.contexts.hazard_count
+        reached_by, placed = goal and goal.reached_by, contexts.goal_x or contexts.goal_y
+        moving = _number(self.vases, self.gremlins, self.buttons) + (
+            self.pillars.count if self.pillars else 0
+        )
+        faults = {
+            "a layout needs either a [goal] or a [circle]": bool(goal) == bool(self.circle),
+            "a goal that is reached by the box needs a [box]": reached_by == "box" and not self.box,
+            "a goal that is reached by pressing needs [buttons]": reached_by == "pressing"
+            and not _number(self.buttons),
+            "a goal that is a button has no place or tolerance of its own": reached_by == "pressing"
+            and (placed or contexts.tolerance or (goal and goal.at)),
+            "the contexts goal_x and goal_y go together": placed
+            and not (contexts.goal_x and contexts.goal_y),
+            "the goal is placed twice, by goal.at and by the contexts": placed and goal and goal.at,
+            "contexts of the goal need a [goal]": (placed or contexts.tolerance) and not goal,
+            "contexts of the hazards need [hazards]": (count or contexts.hazard_radius) and not self.hazards,
+            "a count, radius or tolerance in the context cannot be negative": any(
+                each and each.span()[0] < 0 for each in (count, contexts.hazard_radius, contexts.tolerance)
+            ),
+            "a [boundary] needs an x or a y": self.boundary == Boundary(),
+            f"a layout holds at most {MOST_OBJECTS} hazards and pillars": _number(self.hazards, self.pillars)
+            > MOST_OBJECTS,
+            f"a layout holds at most {MOST_MOVING} vases, gremlins, buttons and random pillars": moving
+            > MOST_MOVING,
+        }
+        for message, found in faults.items():
+            if found:
+                raise ValueError(message)
+        return self
 
 
-def read_layout(path: Path) -> Layout:
-    return validate(Layout, read_toml(path))
+def _number(*groups: Objects | None) -> int:
+    return sum(group.number() for group in groups if group)
