@@ -10,6 +10,7 @@ from crl.core.episodes import Episodes
 from crl.core.errors import InputError, RunError
 from crl.core.problem import AtLeast, AtMost, Problem
 from crl.core.task import Task
+from crl.envs.adapter import GymnasiumTask
 from crl.envs.registration import register_environments
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ __all__ = [
     "Curriculum",
     "Discounted",
     "Episodes",
+    "GymnasiumTask",
     "Horizon",
     "InputError",
     "Problem",

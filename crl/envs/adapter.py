@@ -1,63 +1,86 @@
 """A factory of plain Gymnasium environments as a task."""
 
+import contextlib
+import functools
+import itertools
+import pickle
 from collections.abc import Callable
 from typing import Any
 
+import cloudpickle
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from crl.core.contexts import NO_CONTEXTS, Contexts
 from crl.core.errors import InputError
+from crl.core.problem import Problem
 from crl.core.task import Task
 from crl.envs.batched import BatchedEnv
+from crl.envs.checker import check
+from crl.envs.shard import Shard
+from crl.envs.workers import Local, Worker
+
+WORTH_A_PROCESS = 1e-3  # seconds of stepping for each message, about ten times what the message costs
 
 
 class GymnasiumTask(Task):
-    """The signals are the reward and every number in `info` on a first, trial step."""
+    """Making one checks the environment, and raises an `InputError` that names what is wrong.
 
-    def __init__(self, factory: Callable[[], gymnasium.Env]) -> None:
-        self.factory = factory
-        with factory() as env:
-            env.reset(seed=0)
-            env.action_space.seed(0)
-            info = env.step(env.action_space.sample())[-1]
-            self.max_steps = env.spec.max_episode_steps if env.spec else None
-        self.signals = (
-            "reward",
-            *(name for name, value in info.items() if _is_number(value) and name != "reward"),
-        )
+    Costs come in `info`, or third in a step of six values. With `contexts`, each episode starts with
+    `reset(options={"context": x})`, and x is appended to the observation.
+    """
+
+    def __init__(
+        self,
+        factory: Callable[[], gymnasium.Env],
+        problem: Problem | None = None,
+        contexts: Contexts = NO_CONTEXTS,
+    ) -> None:
+        if not callable(factory):
+            raise InputError(f"give a function that makes a new environment on every call, not {factory!r}")
+        self.factory, self.problem, self.contexts = factory, problem, contexts
+        env = factory()
+        findings = check(env, contexts)
+        self.signals, self.step_seconds = findings.signals, findings.step_seconds
+        self.max_steps = env.spec.max_episode_steps if env.spec else None
+        indexed = isinstance(env.observation_space, spaces.Discrete) and not contexts
+        self.sensor_space = env.observation_space if indexed else _flat(env.observation_space)
+        self.action_space = env.action_space
+        env.close()
 
     def make(self, count: int, threads: int = 1) -> "GymnasiumEnvs":
-        return GymnasiumEnvs([self.factory() for _ in range(count)], self.signals)
+        """Slow environments are spread over up to `threads` processes. The result is the same either way."""
+        processes = min(threads, count, int(count * self.step_seconds / WORTH_A_PROCESS))
+        return GymnasiumEnvs(self, count, processes if processes > 1 and _travels(self.factory) else 1)
+
+    def recipe(self, preset: str) -> dict[str, Any]:
+        return {"evaluation": {"environments": 10, "episodes": 10, "final_episodes": 100}}
 
 
 class GymnasiumEnvs(BatchedEnv):
-    """Steps plain environments in turn. Observations other than Discrete ones are flattened."""
-
-    def __init__(self, envs: list[gymnasium.Env], signals: tuple[str, ...]) -> None:
-        if len({id(env.unwrapped) for env in envs}) < len(envs):
-            raise InputError("the factory must make a new environment on every call")
-        if not isinstance(envs[0].observation_space, spaces.Discrete):
-            envs = [gymnasium.wrappers.FlattenObservation(env) for env in envs]
-        space = envs[0].observation_space
-        super().__init__(len(envs), space, envs[0].action_space)
-        self.envs, self.signals = envs, signals
-        self.observations = np.zeros((len(envs), *(space.shape or ())), space.dtype)
-        self.timed_out = np.zeros(len(envs), dtype=bool)
+    def __init__(self, task: GymnasiumTask, count: int, processes: int) -> None:
+        super().__init__(count, task.sensor_space, task.action_space, task.contexts)
+        self.signals = task.signals
+        self.parts = list(itertools.pairwise(count * part // processes for part in range(processes + 1)))
+        own, *others = (
+            functools.partial(Shard, task.factory, range(*part), task.sensor_space, task.signals)
+            for part in self.parts
+        )
+        self.shards: list[Local | Worker] = [Worker(cloudpickle.dumps(build)) for build in others]
+        self.shards.insert(0, Local(own))
+        self.observations, self.timed_out = np.empty(0), np.zeros(count, dtype=bool)
 
     def restart(self, rows: np.ndarray) -> None:
-        for row in rows:
-            self.observations[row], _ = self.envs[row].reset(seed=int(self.np_random.integers(2**31)))
+        seeds = np.full(self.num_envs, -1)
+        seeds[rows] = self.np_random.integers(2**31, size=len(rows))
+        self.observations = np.concatenate(self._everywhere("reset", seeds >= 0, seeds, self.context))
 
     def advance(self, actions: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        signals = {name: np.zeros(self.num_envs) for name in self.signals}
-        terminated = np.zeros(self.num_envs, dtype=bool)
-        for row in np.flatnonzero(self.running):
-            step = self.envs[row].step(actions[row])
-            self.observations[row], reward, terminated[row], self.timed_out[row], info = step
-            for name, column in signals.items():
-                column[row] = reward if name == "reward" else info.get(name, np.nan)
-        return signals, terminated
+        results = self._everywhere("step", self.running, actions)
+        self.observations, signals, ends = map(np.concatenate, zip(*results, strict=True))
+        self.timed_out = ends[:, 1]
+        return dict(zip(self.signals, signals.T, strict=True)), ends[:, 0]
 
     def sense(self) -> np.ndarray:
         return self.observations
@@ -65,13 +88,39 @@ class GymnasiumEnvs(BatchedEnv):
     def out_of_time(self) -> np.ndarray:
         return self.timed_out
 
-    def state_dict(self) -> None:  # type: ignore[override]
-        """Plain environments cannot save their state."""
+    def state_dict(self) -> dict[str, Any] | None:  # type: ignore[override]
+        """None unless the environments have `state_dict` and `load_state_dict` themselves."""
+        states = self._everywhere("state")
+        if None in states:
+            return None
+        return super().state_dict() | {
+            "envs": list(itertools.chain(*states)),
+            "observations": self.observations,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.observations = state["observations"]
+        self._everywhere("restore", state["envs"], self.observations)
 
     def close_extras(self, **kwargs: Any) -> None:
-        for env in self.envs:
-            env.close()
+        for shard in self.shards:
+            shard.close()
+
+    def _everywhere(self, method: str, *by_row: Any) -> list[Any]:
+        for shard, (start, stop) in zip(self.shards, self.parts, strict=True):
+            shard.ask(method, *(rows[start:stop] for rows in by_row))
+        return [shard.result() for shard in self.shards]
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | np.number | np.bool_)
+def _flat(space: spaces.Space) -> spaces.Box:
+    flat: Any = spaces.flatten_space(space)
+    with np.errstate(over="ignore"):  # a bound past float32's range means none
+        return spaces.Box(flat.low.astype(np.float32), flat.high.astype(np.float32))
+
+
+def _travels(factory: Any) -> bool:
+    """Whether another process can be given the factory: it may hold a lock or a connection."""
+    with contextlib.suppress(TypeError, pickle.PicklingError):
+        return bool(cloudpickle.dumps(factory))
+    return False

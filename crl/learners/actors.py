@@ -35,6 +35,15 @@ class GaussianActor(nn.Module):
         return actions.clip(self.space.low, self.space.high).astype(self.space.dtype, copy=False)
 
 
+class SquashedActor(GaussianActor):
+    """tanh of a Gaussian whose mean and log deviation are the network's two halves, as in SAC. It only acts."""
+
+    def draw(self, features: torch.Tensor, rng: np.random.Generator | None) -> np.ndarray:
+        mean, log_deviation = np.split(self.network(features).numpy(force=True), 2, axis=1)
+        noise = 0 if rng is None else rng.standard_normal(mean.shape, np.float32)
+        return np.tanh(mean + np.exp(log_deviation.clip(-20, 2)) * noise)
+
+
 class CategoricalActor(nn.Module):
     """A softmax. `available`, (S, A), bars actions by state, which the features start with: an index, or one-hot."""
 
@@ -51,7 +60,9 @@ class CategoricalActor(nn.Module):
         logits = self.network(features)
         if self.barred is None:
             return logits
-        states = features[:, : len(self.barred)].argmax(dim=1) if features.is_floating_point() else features[:, 0]
+        states = (
+            features[:, : len(self.barred)].argmax(dim=1) if features.is_floating_point() else features[:, 0]
+        )
         # Finite, so that 0·log 0 has a gradient; exp() of it is still exactly 0.
         return logits.masked_fill(self.barred[states], -1e9)
 

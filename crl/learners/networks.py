@@ -47,11 +47,12 @@ class Moments:
 
 
 class Standardiser:
-    """Turns Box observations, (n, d), into z-scores. With `by_bounds`, a bounded entry is scaled as if uniform."""
+    """Turns Box observations, (n, d), into z-scores. Under "bounds", a bounded entry is scaled as if uniform."""
 
-    def __init__(self, space: spaces.Box, by_bounds: bool) -> None:
+    def __init__(self, space: spaces.Box, scaling: str) -> None:
         self.shape, self.moments = space.shape, Moments(space.low.size)
-        self.fixed = by_bounds & (space.bounded_below & space.bounded_above).ravel()
+        self.raw = scaling == "none"
+        self.fixed = (scaling == "bounds") & (space.bounded_below & space.bounded_above).ravel()
         low, high = (
             np.where(self.fixed, bound.ravel(), 0).astype(float) for bound in (space.low, space.high)
         )
@@ -60,7 +61,7 @@ class Standardiser:
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         rows = observations.reshape(len(observations), self.shift.size).astype(np.float32, copy=False)
-        return ((rows - self.shift) * self.gain).clip(-CLIP, CLIP)
+        return rows.copy() if self.raw else ((rows - self.shift) * self.gain).clip(-CLIP, CLIP)
 
     def first_layer(self, width: int) -> nn.Module:
         return nn.Linear(self.shift.size, width)
@@ -113,9 +114,9 @@ class Indexer:
 Encoder = Standardiser | Indexer
 
 
-def encoder_for(space: spaces.Space, by_bounds: bool) -> Encoder:
+def encoder_for(space: spaces.Space, scaling: str) -> Encoder:
     if isinstance(space, spaces.Box):
-        return Standardiser(space, by_bounds)
+        return Standardiser(space, scaling)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         return Indexer(space)
     raise InputError(f"observations must be Box, Discrete or MultiDiscrete, not {space}")

@@ -11,15 +11,15 @@ from pydantic import PositiveFloat
 
 from crl.core.errors import InputError
 from crl.core.settings import validate
-from crl.learners.actors import CategoricalActor, GaussianActor
-from crl.learners.networks import NetworkSettings, encoder_for, perceptron, to_arrays, to_tensors
+from crl.learners.actors import CategoricalActor, GaussianActor, SquashedActor
+from crl.learners.networks import Encoder, NetworkSettings, encoder_for, perceptron, to_arrays, to_tensors
 
 
 class PolicySettings(NetworkSettings):
     deviation: PositiveFloat = 1.0
     """The Gaussian's first standard deviation, where a bounded action spans [−1, 1]."""
-    scaling: Literal["running", "bounds"] = "running"
-    """Standardise observations by their running moments, or by their bounds where they have some."""
+    scaling: Literal["running", "bounds", "none"] = "running"
+    """Standardise observations by their running moments, by their bounds where they have some, or not."""
 
 
 class Policy:
@@ -33,14 +33,15 @@ class Policy:
         rng: np.random.Generator,
         available: np.ndarray | None = None,
         device: str = "cpu",
+        head: str = "gaussian",
     ) -> None:
         self.observation_space, self.action_space = observation_space, action_space
         self.settings, self.rng, self.available, self.device = settings, rng, available, torch.device(device)
-        self.encoder = encoder_for(observation_space, settings.scaling == "bounds")
+        self.encoder = encoder_for(observation_space, settings.scaling)
+        self.head = head
         self.actor: GaussianActor | CategoricalActor
         if isinstance(action_space, spaces.Box):
-            network = perceptron(self.encoder, settings, action_space.low.size, rng)
-            self.actor = GaussianActor(network, action_space, settings.deviation)
+            self.actor = _box_actor(self.encoder, action_space, settings, rng, head)
         elif isinstance(action_space, spaces.Discrete):
             network = perceptron(self.encoder, settings, int(action_space.n), rng)
             self.actor = CategoricalActor(network, action_space, available)
@@ -81,6 +82,7 @@ class Policy:
             "observation_space": describe_space(self.observation_space),
             "action_space": describe_space(self.action_space),
             "settings": self.settings.model_dump(include=set(PolicySettings.model_fields)),
+            "head": self.head,
             "available": self.available,
             "encoder": self.encoder.state_dict(),
             "actor": to_arrays(self.actor.state_dict()),
@@ -94,7 +96,9 @@ class Policy:
     def from_state_dict(cls, state: Mapping[str, Any], seed: int | None = None) -> "Policy":
         observed, acted = space_from(state["observation_space"]), space_from(state["action_space"])
         settings = validate(PolicySettings, state["settings"])
-        policy = cls(observed, acted, settings, np.random.default_rng(seed), state["available"])
+        policy = cls(
+            observed, acted, settings, np.random.default_rng(seed), state["available"], head=state["head"]
+        )
         policy.load_state_dict(state)
         return policy
 
@@ -105,6 +109,16 @@ class Policy:
         if not np.isfinite(observations).all():
             raise InputError("the observations hold NaN or infinity")
         return observations
+
+
+def _box_actor(
+    encoder: Encoder, space: spaces.Box, settings: PolicySettings, rng: np.random.Generator, head: str
+) -> GaussianActor:
+    """Our learners train the "gaussian" head; "bounded mean" and "squashed" are DDPG's and SAC's."""
+    network = perceptron(encoder, settings, space.low.size * (2 if head == "squashed" else 1), rng)
+    if head == "bounded mean":
+        network.append(torch.nn.Tanh())
+    return (SquashedActor if head == "squashed" else GaussianActor)(network, space, settings.deviation)
 
 
 def describe_space(space: Any) -> dict[str, Any]:

@@ -7,14 +7,16 @@ import numpy as np
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch.distributions import kl_divergence
+from torch.nn.functional import mse_loss
 
 from crl.learners.advantages import lagrangian_advantage, omnisafe_advantage
 from crl.learners.critic import Critic, CriticSettings
 from crl.learners.learner import Brief, Rollout, flatten
-from crl.learners.networks import to_arrays, to_tensors
+from crl.learners.optimiser import FlatAdam
 from crl.learners.policy import Policy
 
 ADVANTAGES = {"lagrangian": lagrangian_advantage, "omnisafe": omnisafe_advantage}
+STATEFUL = ("policy", "critic", "actor_optimiser", "critic_optimiser")
 
 
 def clipped_surrogate(log_ratios: torch.Tensor, advantages: torch.Tensor, clip: float) -> torch.Tensor:
@@ -54,10 +56,9 @@ class PPOLagrangian:
             brief.observation_space, brief.action_space, settings, rng, brief.available, brief.device
         )
         self.critic = Critic(self.policy, brief.problem, settings, rng)
-        self.networks = [list(network.parameters()) for network in (self.policy.actor, *self.critic.networks)]
-        critics = {"params": self.critic.networks.parameters(), "weight_decay": 2 * settings.critic_decay}
-        self.optimiser = torch.optim.Adam(
-            [{"params": self.networks[0]}, critics], settings.critic_rate, fused=True
+        self.actor_optimiser = FlatAdam([self.policy.actor], settings.max_gradient)
+        self.critic_optimiser = FlatAdam(
+            list(self.critic.networks), settings.max_gradient, settings.critic_decay
         )
 
     def update(self, rollout: Rollout, multipliers: np.ndarray, progress: float) -> dict[str, float]:
@@ -76,10 +77,9 @@ class PPOLagrangian:
         )
         batch = (features, draws, old.log_prob(draws), *estimates)
 
-        self.optimiser.param_groups[0]["lr"] = settings.actor_rate * (1 - progress)
         passes, kl = 0, 0.0
         while passes < settings.passes and kl <= settings.max_kl:
-            critic_loss = self._pass(batch, settings.entropy * (1 - progress))
+            critic_loss = self._pass(batch, 1 - progress)
             with torch.no_grad():
                 passes, kl = passes + 1, kl_divergence(old, policy.actor(features)).mean().item()
         policy.encoder.adapt(observations)
@@ -90,39 +90,27 @@ class PPOLagrangian:
             "critic_loss": critic_loss,
         }
 
-    def _pass(self, batch: tuple[torch.Tensor, ...], entropy_weight: float) -> float:
+    def _pass(self, batch: tuple[torch.Tensor, ...], remaining: float) -> float:
         """One gradient step on each minibatch of a shuffle. Returns the critics' last loss."""
-        order = torch.from_numpy(self.rng.permutation(len(batch[0])))
-        count = max(1, round(len(order) / self.settings.minibatch))
+        settings, order = self.settings, torch.from_numpy(self.rng.permutation(len(batch[0])))
+        count = max(1, round(len(order) / settings.minibatch))
         minibatches = zip(*(column[order].tensor_split(count) for column in batch), strict=True)
         for features, draws, old_log_probabilities, advantages, targets in minibatches:
             distribution = self.policy.actor(features)
             gain = clipped_surrogate(
-                distribution.log_prob(draws) - old_log_probabilities, advantages, self.settings.clip
+                distribution.log_prob(draws) - old_log_probabilities, advantages, settings.clip
             )
-            if entropy_weight:
-                gain = gain + entropy_weight * distribution.entropy().mean()
-            critic_loss = (
-                torch.nn.functional.mse_loss(self.critic.outputs(features), targets) * targets.shape[1]
-            )
-            self.optimiser.zero_grad()
+            if settings.entropy:
+                gain = gain + settings.entropy * remaining * distribution.entropy().mean()
+            critic_loss = mse_loss(self.critic.outputs(features), targets, reduction="sum") / len(targets)
             (critic_loss - gain).backward()
-            if self.settings.max_gradient:
-                for parameters in self.networks:
-                    torch.nn.utils.clip_grad_norm_(parameters, self.settings.max_gradient, foreach=True)
-            self.optimiser.step()
+            self.actor_optimiser.step(settings.actor_rate * remaining)
+            self.critic_optimiser.step(settings.critic_rate)
         return critic_loss.item()
 
     def state_dict(self) -> dict[str, Any]:
-        moments = self.optimiser.state_dict()["state"]
-        return {
-            "policy": self.policy.state_dict(),
-            "critic": self.critic.state_dict(),
-            "optimiser": [to_arrays(moments[index]) for index in sorted(moments)],
-        }
+        return {name: getattr(self, name).state_dict() for name in STATEFUL}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self.policy.load_state_dict(state["policy"])
-        self.critic.load_state_dict(state["critic"])
-        moments = dict(enumerate(map(to_tensors, state["optimiser"])))
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        for name in STATEFUL:
+            getattr(self, name).load_state_dict(state[name])

@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike
 from crl.core.archive import PARTIAL_SUFFIX
 from crl.core.errors import InputError
 from crl.core.problem import Problem
-from crl.core.registry import registered
+from crl.core.registry import is_installed
 from crl.core.task import StorableTask
 from crl.dual.controller import Controller
 from crl.training.agents import load_policy, policy_of
 from crl.training.context_file import read_contexts
+from crl.training.course import Course, Update
 from crl.training.evaluation import make_player
 from crl.training.folder import CHECKPOINT, SUMMARY, TIMING, RunFolder, read_settings
 from crl.training.log import record
@@ -55,10 +56,10 @@ def train(
     plan = make_plan(read_settings(Path(config)) if config else {}, settings or {}, named)
     folder = RunFolder(out)
     folder.require_free(overwrite)
-    with contextlib.closing(_trainer(plan)) as trainer, folder.locked():
+    with contextlib.closing(_course(plan)) as course, folder.locked():
         folder.require_free(overwrite)  # another process may have come and gone meanwhile
         _begin(folder, plan)
-        _complete(trainer, folder, progress)
+        _complete(course, folder, progress)
     return Run(out, plan)
 
 
@@ -67,10 +68,12 @@ def resume(path: str | Path, *, progress: bool = True, **again: Any) -> Run:
     folder = RunFolder(path)
     plan = stored_plan(folder, folder.settings(), again)
     if not folder.has(SUMMARY):
-        with folder.locked(), contextlib.closing(_trainer(plan)) as trainer:
+        with folder.locked(), contextlib.closing(_course(plan)) as course:
+            if not course.resumable:
+                raise InputError(f"the learner {plan.components['learner'].name} cannot resume; train again")
             if folder.has(CHECKPOINT):
-                trainer.load_state_dict(folder.load_checkpoint())
-            _complete(trainer, folder, progress)
+                course.load_state_dict(folder.load_checkpoint())
+            _complete(course, folder, progress)
     return Run(path, plan)
 
 
@@ -90,7 +93,7 @@ def evaluate(
     """
     folder, policy = RunFolder(path), load_policy(path)
     stored = folder.settings()
-    if task is not None and str(task) in registered("task") and task != stored["task"]["name"]:
+    if task is not None and is_installed("task", str(task)) and task != stored["task"]["name"]:
         stored["task"] = {}
     # Evaluation needs none of what trained the policy, so it does not ask for a user's own again.
     unused = {"curriculum": "default", "learner": "ppo-lag", "multiplier": "adam"}
@@ -136,44 +139,67 @@ def _retarget(controller: Controller, problem: Problem) -> None:
     controller.require(dict(zip(problem.names, problem.bounds, strict=True)))
 
 
-def _trainer(plan: Plan) -> Trainer:
+def _course(plan: Plan) -> Course:
+    """Our loop, unless the learner brings its own."""
     require_device(plan.config.device)
-    return Trainer(plan)
+    source = plan.components["learner"].source
+    return source(plan) if isinstance(source, type) and issubclass(source, Course) else Trainer(plan)
 
 
 def _begin(folder: RunFolder, plan: Plan) -> None:
     settings = plan.to_dict()
-    if isinstance(plan.task, StorableTask) and settings["task"]["name"] not in registered("task"):
+    if isinstance(plan.task, StorableTask) and not is_installed("task", settings["task"]["name"]):
         with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", folder.path) as scratch:
             copy = plan.task.store(Path(scratch))
             settings["task"] = {"name": copy.replace(folder.path / copy.name).name}
     folder.begin(settings)
 
 
-def _complete(trainer: Trainer, folder: RunFolder, progress: bool) -> None:
-    """Train to the last step with a checkpoint now and then, and write the verdicts."""
-    plan, policy = trainer.plan, trainer.learner.policy
+def _complete(course: Course, folder: RunFolder, progress: bool) -> None:
+    """Train to the last step, and write the verdicts."""
+    plan = course.plan
     try:
-        with (
-            thread_limits(plan.config.threads, policy.actor),
-            deferred_stop() as stop,
-            display(plan.problem, trainer.steps, trainer.total_steps, progress) as show,
-        ):
-            saved = time.monotonic()
-            while trainer.steps < trainer.total_steps:
-                show(record(folder, trainer, trainer.update()))
-                stopping, overdue = stop.is_set(), time.monotonic() - saved >= plan.config.checkpoint_seconds
-                if stopping or overdue or trainer.steps == trainer.total_steps:
-                    folder.save_checkpoint(trainer.state_dict(), trainer.agent().state_dict())
-                    saved = time.monotonic()
-                if stopping:
-                    raise KeyboardInterrupt
+        _train_and_save(course, folder, progress)
         summary = judge(plan, Run(folder.path, plan).policy, plan.config.evaluation.final_episodes)
     except KeyboardInterrupt:
-        command = shlex.join(["crl", "resume", str(folder.path)])
-        raise KeyboardInterrupt(
-            f"stopped at step {trainer.steps:,}; to go on from the checkpoint: {command}"
-        ) from None
-    notes = {"episode_restarts": trainer.restarts} if trainer.restarts else {}
-    folder.write_json(TIMING, trainer.seconds)
-    folder.write_json(SUMMARY, summary | {"steps": trainer.steps} | trainer.regret.report() | notes)
+        again = [
+            f"--{kind}={part.name}"
+            for kind, part in plan.components.items()
+            if _needs_giving_again(plan, kind)
+        ]
+        command = shlex.join(["crl", "resume", str(folder.path), *again])
+        advice = (
+            f"to go on from the checkpoint: {command}" if course.resumable else "this learner cannot resume"
+        )
+        raise KeyboardInterrupt(f"stopped at step {course.steps:,}; {advice}") from None
+    notes = {"episode_restarts": course.restarts} if course.restarts else {}
+    folder.write_json(TIMING, course.seconds)
+    folder.write_json(SUMMARY, summary | {"steps": course.steps} | course.regret.report() | notes)
+
+
+def _needs_giving_again(plan: Plan, kind: str) -> bool:
+    stored = kind == "task" and isinstance(plan.task, StorableTask)
+    return not stored and not is_installed(kind, plan.components[kind].name)
+
+
+def _train_and_save(course: Course, folder: RunFolder, progress: bool) -> None:
+    saved = time.monotonic()
+
+    def after_update(update: Update) -> None:
+        nonlocal saved
+        show(record(folder, course, update))
+        stopping, overdue = stop.is_set(), time.monotonic() - saved >= course.config.checkpoint_seconds
+        if stopping or overdue or course.steps == course.total_steps:
+            folder.save_results(course.agent().state_dict())
+            if course.resumable:
+                folder.save_checkpoint(course.state_dict())
+            saved = time.monotonic()
+        if stopping:
+            raise KeyboardInterrupt
+
+    with (
+        thread_limits(course.config.threads, policy_of(course.agent()).actor),
+        deferred_stop() as stop,
+        display(course.problem, course.steps, course.total_steps, progress) as show,
+    ):
+        course.run(after_update)

@@ -32,6 +32,8 @@ class EvaluationSettings(Settings):
     """Episodes in each of those, always in the same contexts."""
     final_episodes: int = Field(200, ge=2)
     """Episodes behind the final verdicts."""
+    environments: PositiveInt = 250
+    """The most that step together."""
     batch_steps: PositiveInt = 1000
     """Under the average criterion an "episode" is a batch of this many steps, after as many to settle."""
 

@@ -1,9 +1,7 @@
 """Playing a policy without learning."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -12,12 +10,10 @@ from crl.core.episodes import Episodes
 from crl.core.task import Task
 from crl.dual.controller import Controller
 from crl.envs.limits import make_envs
+from crl.training.agents import Agent
 from crl.training.plan import Plan
 from crl.training.player import Player
 
-MOST_ENVIRONMENTS = 250
-Act = Callable[[np.ndarray], np.ndarray]
-Hear = Callable[[dict[str, np.ndarray]], None]
 Watch = Callable[[Player, np.ndarray], None]
 
 
@@ -28,56 +24,61 @@ def make_player(plan: Plan, task: Task, count: int, extra_signals: Sequence[str]
 
 def play(
     plan: Plan,
-    agent: Any,
+    agent: Agent,
     contexts: np.ndarray,
     seed: int,
     deterministic: bool = False,
     watch: Watch | None = None,
 ) -> Episodes:
-    """One episode in each context, in order. `watch` sees the player before each step, and who still plays."""
-    parts, act, hear = [], functools.partial(agent, deterministic=deterministic), None
-    for index, start in enumerate(range(0, len(contexts), MOST_ENVIRONMENTS)):
-        chunk = contexts[start : start + MOST_ENVIRONMENTS]
-        player = make_player(plan, plan.task, len(chunk))
-        if isinstance(agent, Controller):
-            agent.reset(len(chunk))
-            hear = agent.hear
-        with contextlib.closing(player.envs):
-            player.start(np.ones(len(chunk), dtype=bool), chunk, seed + index)
-            if isinstance(plan.problem.criterion, Average):
-                parts.append(_batch_means(player, act, hear, plan.config.evaluation.batch_steps, watch))
-            else:
-                parts.append(_first_episodes(player, act, watch))
-    return Episodes.join(parts)
+    """One episode in each context, in order. `watch` sees the player before each step, and who plays."""
+    count = len(contexts) if watch else min(len(contexts), plan.config.evaluation.environments)
+    player = make_player(plan, plan.task, count)
 
-
-def _first_episodes(player: Player, act: Act, watch: Watch | None) -> Episodes:
-    """Every environment counts exactly once, so that short episodes are not favoured."""
-    playing = np.ones(player.envs.num_envs, dtype=bool)
-    parts, rows = [], []
-    while playing.any():
+    def step(playing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if watch:
             watch(player, playing)
-        _, terminated, truncated = player.step(act(player.observations))
-        ended = playing & (terminated | truncated)
+        signals, terminated, truncated = player.step(agent(player.observations, deterministic))
+        if isinstance(agent, Controller):
+            agent.hear(dict(zip(player.signal_names, signals.T, strict=True)))
+        return signals, terminated | truncated
+
+    with contextlib.closing(player.envs):
+        if not isinstance(plan.problem.criterion, Average):
+            return _episodes(player, step, contexts, seed)
+        if isinstance(agent, Controller):
+            agent.reset(count)
+        return _batch_means(player, step, contexts, seed, plan.config.evaluation.batch_steps)
+
+
+def _episodes(player: Player, step: Callable, contexts: np.ndarray, seed: int) -> Episodes:
+    """A free environment takes the next context. Every episode runs to its end, so short ones are not favoured."""
+    playing, assigned = np.ones(player.envs.num_envs, dtype=bool), np.arange(player.envs.num_envs)
+    player.start(playing, contexts[assigned], seed)
+    parts, order = [], []
+    while playing.any():
+        ended = playing & step(playing)[1]
         if ended.any():
             parts.append(player.ledger.episodes(ended))
-            rows.append(np.flatnonzero(ended))
-            playing &= ~ended
-    return Episodes.join(parts)[np.argsort(np.concatenate(rows))]
+            order.append(assigned[ended])
+            assigned[ended] = assigned.max() + 1 + np.arange(ended.sum())
+            playing = assigned < len(contexts)
+            if (again := ended & playing).any():
+                player.start(again, contexts[assigned[again]])
+    return Episodes.join(parts)[np.argsort(np.concatenate(order))]
 
 
-def _batch_means(player: Player, act: Act, hear: Hear | None, steps: int, watch: Watch | None) -> Episodes:
-    """Each environment's average over one batch, after a first that lets it settle. Ended episodes restart."""
-    everyone, contexts = np.ones(player.envs.num_envs, dtype=bool), player.ledger.contexts.copy()
-    totals = np.zeros_like(player.ledger.totals)
-    for step in range(2 * steps):
-        if watch:
-            watch(player, everyone)
-        signals, terminated, truncated = player.step(act(player.observations))
-        if hear:
-            hear(dict(zip(player.signal_names, signals.T, strict=True)))
-        totals += signals * (step >= steps)
-        if (ended := terminated | truncated).any():
-            player.start(ended, contexts[ended])
-    return Episodes(contexts, steps * everyone, np.full(len(everyone), np.nan), totals, totals / steps)
+def _batch_means(player: Player, step: Callable, contexts: np.ndarray, seed: int, length: int) -> Episodes:
+    """Each context's average over one batch, after a first that lets it settle. Ended episodes restart."""
+    count = player.envs.num_envs
+    everyone, rounds = np.ones(count, dtype=bool), -(-len(contexts) // count)
+    totals = np.zeros((rounds, *player.ledger.totals.shape))
+    for index in range(rounds):
+        chunk = contexts[(index * count + np.arange(count)) % len(contexts)]
+        player.start(everyone, chunk, seed + index)
+        for time in range(2 * length):
+            signals, ended = step(everyone)
+            totals[index] += signals * (time >= length)
+            if ended.any():
+                player.start(ended, chunk[ended])
+    sums, size = np.concatenate(totals)[: len(contexts)], len(contexts)
+    return Episodes(contexts, np.full(size, length), np.full(size, np.nan), sums, sums / length)

@@ -111,10 +111,13 @@ class RunFolder:
             raise InputError(f"{self.path} is not a run folder: it has no {CONFIG}")
         return read_settings(self.path / CONFIG)
 
-    def save_checkpoint(self, state: Mapping[str, Any], policy: Mapping[str, Any]) -> None:
+    def save_results(self, policy: Mapping[str, Any]) -> None:
         for table in self.tables.values():
             table.flush()
         archive.save(self.path / POLICY, policy)
+
+    def save_checkpoint(self, state: Mapping[str, Any]) -> None:
+        """To follow `save_results`."""
         sizes = {name: table.size for name, table in self.tables.items()}
         archive.save(self.path / CHECKPOINT, {"trainer": state, "tables": sizes})
 

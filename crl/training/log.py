@@ -7,8 +7,8 @@ import numpy as np
 
 from crl.core.episodes import Episodes
 from crl.core.problem import Problem
+from crl.training.course import Course, Update
 from crl.training.folder import RunFolder
-from crl.training.trainer import Trainer, Update
 
 
 def metrics_row(update: Update, problem: Problem) -> dict[str, Any]:
@@ -24,10 +24,10 @@ def metrics_row(update: Update, problem: Problem) -> dict[str, Any]:
     return row | _prefixed("curriculum", update.curriculum, update.curriculum.values())
 
 
-def record(folder: RunFolder, trainer: Trainer, update: Update) -> dict[str, Any]:
+def record(folder: RunFolder, course: Course, update: Update) -> dict[str, Any]:
     """Add the update to every table, and return its row of metrics."""
-    episodes, names, contexts = update.episodes, trainer.problem.names, trainer.task.contexts.names
-    row = metrics_row(update, trainer.problem)
+    episodes, names, contexts = update.episodes, course.problem.names, course.task.contexts.names
+    row = metrics_row(update, course.problem)
     folder.tables["metrics.csv"].add(row, [list(row.values())])
     columns = {"steps": update.ended_at, "length": episodes.lengths, "success": episodes.success}
     columns |= {"objective": episodes.values[:, 0], "return": episodes.totals[:, 0]}

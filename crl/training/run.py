@@ -13,11 +13,11 @@ from crl.core.task import FiniteTask
 from crl.dual.controller import Controller
 from crl.learners.policy import Policy
 from crl.training.agents import Agent, load_policy, policy_of
+from crl.training.course import stream
 from crl.training.evaluation import play
 from crl.training.folder import SUMMARY, TIMING, RunFolder
 from crl.training.plan import KINDS, Plan, make_plan, nest
 from crl.training.process import thread_limits
-from crl.training.trainer import stream
 from crl.training.verdicts import summarise
 
 

@@ -31,7 +31,6 @@ def build_task(source: Any, settings: Settings) -> Task:
     made = source(settings) if hasattr(source, "Settings") else source()
     if isinstance(made, Task):
         return made
-    if not isinstance(made, gymnasium.Env):
-        raise InputError(f"the factory must return a Task or a Gymnasium environment, not {made!r}")
-    made.close()
+    if isinstance(made, gymnasium.Env):
+        made.close()
     return GymnasiumTask(source)
