@@ -35,18 +35,24 @@ def certify(program: Program, uses: np.ndarray, bound: float) -> Certificate:
     """Hold a policy's evaluated occupation measure, (N,), against a dual bound."""
     values, sizes = measure(program, uses)
     excess, attained = np.maximum(values[1:] - program.limits, 0), values[0]
-    if program.elastic:
-        sizes[0] = sizes[1:][excess > 0].sum()
+    floor = sizes[0] * _cancellation(program)
+    if program.elastic:  # an excess is a difference of values, and only as exact as they are
+        floor = sizes[1:][excess > 0].sum()
         attained, excess = -excess.sum(), 0 * excess
     gap = abs(bound - attained)
     return Certificate(
         value=float(attained * program.units[0]) + 0.0,
         bound=float(bound * program.units[0]) + 0.0,
         gap=float(gap * abs(program.units[0])),
-        relative_gap=float(gap / max(abs(attained), FLOOR * sizes[0], FLOOR)),
+        relative_gap=float(gap / max(abs(attained), floor, FLOOR)),
         violation=float(np.max(excess * np.abs(program.units[1:]), initial=0)),
         relative_violation=float(np.max(excess / np.maximum(sizes[1:], FLOOR), initial=0)),
     )
+
+
+def _cancellation(program: Program) -> float:
+    """The share of Σ |signal| below which a value counts as near 0. Rounding grows as 1 / (1 − γ)."""
+    return min(max(FLOOR, 3e-7 / (1 - program.discount)), 1) if program.discount < 1 else FLOOR
 
 
 def measure(program: Program, uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +66,7 @@ def proves_infeasible(
 ) -> bool:
     """Whether d(λ) < 0 without any reward, beyond rounding: every policy then breaks the λ-weighted limits."""
     sizes = np.nan_to_num(measure(relaxed, uses)[1][1:], posinf=0)
-    return proof.bound / relaxed.units[0] < -1e-11 * (multipliers @ sizes + FLOOR)
+    return proof.bound / relaxed.units[0] < -1e-8 * _cancellation(relaxed) * (multipliers @ sizes + FLOOR)
 
 
 def dual_bound(program: Program, proposal: Proposal) -> float:

@@ -78,6 +78,22 @@ def visits(chain: sparse.csr_array, start: np.ndarray, guess: np.ndarray | None 
     return Flow(chain).visits(start)
 
 
+def careful_visits(chain: sparse.csr_array, start: np.ndarray) -> np.ndarray:
+    """`visits` for a chain that may take very long to end, where a row's rounding would act as a leak.
+
+    The solution is refined on residuals in extended precision, with such leaks taken for 0.
+    """
+    flow, wide = Flow(chain), chain.astype(np.longdouble)
+    kept, backwards = wide @ np.ones(flow.size, np.longdouble), wide.T
+    outflow, counts = np.where(np.abs(kept - 1) < 1e-14, kept, 1), flow.visits(start)
+    for _ in range(4):
+        correction = flow.visits((start + backwards @ counts - outflow * counts).astype(float))
+        counts += correction
+        if not np.abs(correction).sum() > 1e-12 * np.abs(counts).sum():
+            break
+    return counts
+
+
 def _is_exact(residual: np.ndarray, x: np.ndarray, b: np.ndarray) -> bool:
     return bool(np.abs(residual).sum() <= RESIDUAL * (10 * np.abs(b).sum() + 2 * np.abs(x).sum()))
 
@@ -110,7 +126,7 @@ def long_run(chain: sparse.csr_array, leaks: np.ndarray, start: np.ndarray) -> t
     passing, staying = reached & (classes < 0), reached & (classes >= 0)
     counts, shares = np.zeros(len(start)), np.zeros(len(start))
     if passing.any():
-        counts[passing] = visits(_within(chain, passing), start[passing])
+        counts[passing] = careful_visits(_within(chain, passing), start[passing])
     if staying.any():
         mass = np.bincount(classes[staying], (start + counts @ chain)[staying])
         if not leaks[passing].any():
@@ -130,7 +146,9 @@ def stationary(chain: sparse.csr_array, classes: np.ndarray) -> np.ndarray:
     # A rarely seen anchor would make the system singular in floating point, so look for a busy one first.
     order = np.lexsort((-visits(chain * (1 - 1e-9), np.ones(len(classes))), classes))
     anchors = order[np.unique(classes[order], return_index=True)[1]]
-    between = visits(cut_at(chain, anchors), np.bincount(anchors, minlength=len(classes)).astype(float))
+    between = careful_visits(
+        cut_at(chain, anchors), np.bincount(anchors, minlength=len(classes)).astype(float)
+    )
     shares = np.zeros(len(inside))
     shares[inside] = between / np.bincount(classes, between)[classes]
     return shares

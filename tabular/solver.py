@@ -62,7 +62,7 @@ def _first_certified(
         if not is_feasible and (answer := _answer(model, relaxed := program.relaxed(), method, tolerance)):
             if proves_infeasible(relaxed, answer.uses[program.kept], answer.multipliers, answer.certificate):
                 return _infeasible(model, problem, program, method, answer)
-            is_feasible = True
+            is_feasible = answer.certificate.value == 0
     hint = "; the best total may be approached but never attained" * isinstance(problem.criterion, Total)
     raise RunError(f"no answer could be certified to {tolerance:g} (tried {', '.join(methods)}){hint}")
 

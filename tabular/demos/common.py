@@ -26,7 +26,7 @@ def claim(out: Path) -> None:
 
 
 def conclude(out: Path, problem: Problem, values: np.ndarray, **extras: Any) -> dict[str, Any]:
-    """The verdicts on exact values, (1 + m,), which are also saved. A solver meets a limit only to its tolerance."""
+    """Save and return the verdicts on exact values, (1 + m,), allowing for the solver's tolerance."""
     on_limit = np.isclose(values[1:], problem.bounds, rtol=SOLVER_TOLERANCE, atol=0)
     exact = np.append(values[0], np.where(on_limit, problem.bounds, values[1:]))
     summary = summarise(Episodes.none(problem, 0), problem, exact)

@@ -101,11 +101,11 @@ def _draw_gaps(axes: Any, floored: list[ClassGap], falling: list[ClassGap], merg
         panel.loglog(
             distances, [each.gap for each in gaps], "o-", color=BLUE, markersize=3, label="measured gap"
         )
-        panel.loglog(distances, [each.bound for each in gaps], color="black", label="bound, until it is void")
+        panel.loglog(distances, [each.bound for each in gaps], color="black", label="bound")
         panel.set(title=title, xlabel="ν")
-    axes[1].loglog(2 * FLOORS, 2 * FLOORS / (1 - 0.99), "--", color=RED, label="ν/(1 − γ), which is no bound")
+    axes[1].loglog(2 * FLOORS, 2 * FLOORS / (1 - 0.99), "--", color=RED, label="ν/(1 − γ): no bound")
     for panel in axes[:2]:
-        panel.legend(frameon=False, fontsize=8)
+        panel.legend(frameon=False, fontsize=8, loc="lower right")
         for axis in (panel.xaxis, panel.yaxis):
             axis.set_major_formatter("{x:g}")
     bars = axes[2].bar(list(map(str, GROUPS)), [each.gap for each in merged], color=BLUE)

@@ -16,7 +16,7 @@ from tabular.model import Model
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-ITERATIONS, RATE = 4000, 0.2
+ITERATIONS, RATE = 3000, 0.2
 
 
 def demo(out: Path, seed: int) -> dict[str, Any]:
@@ -28,22 +28,23 @@ def demo(out: Path, seed: int) -> dict[str, Any]:
     solution, descent = solve(model, problem), dual_descent(duality.ExactOracle(model, problem), problem, 200)
     duality.plot(descent, solution, out / "dual-descent.png")
     traces = _primal_dual_methods(model)
-    with drawing(out / "last-iterates.png", 10, 4.8) as figure:
+    with drawing(out / "last-iterates.png", 9, 4.2) as figure:
         panels = figure.subplots(2, 3, sharex=True, sharey=True)
         for axes, (title, iterates) in zip(panels.flat, traces.items(), strict=True):
             _draw_values(axes, title, iterates)
         panels[0, -1].legend(frameon=False, ncols=2)
         figure.supxlabel("iterations (dotted: required)", fontsize=9)
     recovered = evaluate(model, duality.average_occupation(model, best_mixture(descent)), problem.criterion)
+    values = np.array([recovered[name] for name in problem.signals])
     return conclude(
         out,
         problem,
-        np.array([recovered[name] for name in problem.signals]),
-        policy="the averaged occupation of the best mixture",
+        values,
+        policy="the best mixture, as one policy",
         optimum=solution.value,
         least_violation_of_any_iterate=float(descent.violations.max(axis=1).min()),
         violation_of_their_average=float(uniform_mixture(descent).violations.max()),
-        violation_of_last_optimistic_iterate=float(traces["OPG-PD"].violations[-1].clip(min=0).max()),
+        error_of_last_optimistic_iterate=float(np.abs(traces["OPG-PD"].values[-1] - values).max()),
     )
 
 
@@ -51,12 +52,14 @@ def _primal_dual_methods(model: Model) -> dict[str, Iterates]:
     problem, too_much = discounted_monitoring(0.4, 0.25), discounted_monitoring(0.6, 0.6)
     steps: dict[str, Any] = {"iterations": ITERATIONS, "rate": RATE}
     return {
-        "policy gradient": duality.primal_dual(model, problem, iterations=ITERATIONS, rate=5),
+        "policy gradient": duality.primal_dual(model, problem, iterations=ITERATIONS),
         "NPG-PD": duality.npg_pd(model, problem, **steps),
-        "RPG-PD": duality.rpg_pd(model, problem, **steps),
+        "RPG-PD": duality.rpg_pd(model, problem, regularisation=0.05, **steps),
         "OPG-PD": duality.opg_pd(model, problem, **steps),
         "ReLOAD": duality.reload(model, problem, **steps),
-        "resilient, asked for too much": duality.resilient_pd(model, too_much, stiffness=0.5, **steps),
+        "resilient, asked too much": duality.resilient_pd(
+            model, too_much, stiffness=0.5, iterations=ITERATIONS
+        ),
     }
 
 

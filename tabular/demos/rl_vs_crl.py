@@ -17,7 +17,7 @@ from tabular.model import Model
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-REWARDS = 200
+REWARDS = 100
 HABITS = {(1, 0): "stay in R1", (0, 1): "stay in R2", (0.5, 0): "cycle R0, R1", (0, 0.5): "cycle R0, R2"}
 
 
@@ -70,7 +70,7 @@ def _draw_shares(axes: Axes, values: np.ndarray, optimum: np.ndarray) -> None:
     axes.plot(*values[:, 1:].T, "o", color=RED, label="deterministic")
     axes.plot(first, second, "*", color="black", markersize=12, label="optimal")
     for shares, habit in HABITS.items():
-        axes.annotate(habit, shares, xytext=(6, 5), textcoords="offset points")
+        axes.annotate(habit, shares, xytext=(6, 3), textcoords="offset points", fontsize=8)
     axes.set(
         title="a reward is maximised at a corner", xlabel="time in R1", ylabel="time in R2", xlim=(-0.05, 1.3)
     )

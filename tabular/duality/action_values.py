@@ -52,7 +52,7 @@ class ActionValues:
         return self.signals @ uses.sum(axis=0)
 
     def __call__(self, policy: np.ndarray, rewards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The visits d, of shape `shape[:-1]`, and the plain action values Q of the rewards, of shape `shape`."""
+        """The visits d, of shape `shape[:-1]`, and the rewards' plain action values Q, of shape `shape`."""
         if isinstance(self.criterion, Discounted):
             return self._discounted(policy, rewards, self.criterion.discount)
         if isinstance(self.criterion, Horizon):

@@ -24,7 +24,7 @@ class DualityCheck:
     primal: float
     """P*, from the constrained solver."""
     dual: float
-    """D* = d(λ*), from an unconstrained solve. As d ≥ P* everywhere, a gap of 0 proves that λ* is its minimum."""
+    """D* = d(λ*), from an unconstrained solve. As d ≥ P* everywhere, a gap of 0 proves it the minimum."""
     multipliers: dict[str, float]
     gap: float = 0.0
     """|P* − D*|."""

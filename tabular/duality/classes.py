@@ -88,7 +88,7 @@ class Floor:
         return extended_value(solve(self.built_in(model), problem))
 
     def built_in(self, model: Model) -> Model:
-        """The model in which each action slips to every other with this probability: its policies are the class."""
+        """The model in which each action slips to every other so often. Its policies are the class."""
         counts = model.available.sum(axis=1)
         if not 0 <= self.probability <= 1 / counts.max():
             raise InputError(
@@ -129,7 +129,7 @@ class Aggregation:
         return np.unique(np.column_stack([numbered, model.available]), axis=0, return_inverse=True)[1]
 
     def universality(self, model: Model) -> float:
-        """At worst k states of a group each insist on another action, and the shared policy gives each 1/k."""
+        """At worst k states of a group each want another action, and the shared policy gives each 1/k."""
         groups = self.groups(model)
         return float(2 - 2 / np.minimum(np.bincount(groups)[groups], model.available.sum(axis=1)).max())
 
@@ -139,7 +139,7 @@ class Aggregation:
 
 
 class _Search:
-    """An oracle over aggregated policies: L-BFGS on weights u in a box, with π = u/Σu so that it can hit corners."""
+    """An oracle over aggregated policies: L-BFGS on u in a box, where π = u/Σu can reach the corners."""
 
     def __init__(self, model: Model, problem: Problem, policies: Aggregation) -> None:
         self.problem, self.assess, self.available = problem, ActionValues(model, problem), model.available

@@ -71,7 +71,7 @@ def committed(model: Model, problem: Problem) -> Model:
     """The model with only the actions that lead to, or stay in, the best places to meet the requirements.
 
     Every path ends up in one end component, and its time averages are that component's. So each is solved
-    alone, and the way there maximises the expected optimum. States that the start cannot reach stay as they are.
+    alone, and the way there maximises the expected optimum. Unreachable states stay as they are.
     """
     dynamics = model.dynamics
     reached = graphs.reachable(graphs.state_graph(dynamics), model.initial > 0)[dynamics.owner]

@@ -15,8 +15,9 @@ def with_failure_bit(
 ) -> Model:
     """Two copies of the model: state s has not failed yet, and state S + s has.
 
-    A step is unsafe where `signal` is 1, or if it ends in a state of the mask `entering`, (S,). The new signal
-    `name` charges the first unsafe step alone, so its value over `Horizon(T)` is P(some step t < T is unsafe).
+    A step is unsafe where `signal` is 1, or if it ends in a state of the mask `entering`, (S,). The new
+    signal `name` charges the first unsafe step alone, so that its value over `Horizon(T)` is exactly
+    P(some step t < T is unsafe).
     """
     if (signal is None) == (entering is None):
         raise InputError("give one of the two: the signal that marks unsafe steps, or entering=")

@@ -26,7 +26,7 @@ def plot(iterates: Iterates, optimum: Solution | Compromise, path: str | Path) -
 
     with drawing(Path(path), 10, 3) as figure:
         draw_iterates(figure.subplots(1, 3), iterates, optimum)
-        figure.suptitle("faint: each iterate; solid: the mean so far; dotted: the optimum, or the limit")
+        figure.suptitle("points: each iterate; solid: the mean so far; dotted: the optimum, or the limit")
 
 
 def draw_iterates(axes: Sequence[Axes], iterates: Iterates, optimum: Solution | Compromise) -> None:
@@ -51,12 +51,12 @@ def draw_iterates(axes: Sequence[Axes], iterates: Iterates, optimum: Solution | 
     for panel, title in zip(axes, (problem.objective, "constrained values", "multipliers"), strict=True):
         panel.set(title=title, xlabel="iterations")
     if 0 < len(problem.names) <= MOST_LABELS:
-        axes[1].legend(fontsize=8, loc="upper right")
+        axes[1].legend(fontsize=8, ncols=2, loc="center right", bbox_to_anchor=(1, 0.75))
 
 
 def _draw(
     axes: Axes, values: np.ndarray, means: np.ndarray, exact: float, colour: str, label: str | None = None
 ) -> None:
-    axes.plot(values, color=colour, alpha=0.35, linewidth=0.8)
+    axes.plot(values, ".", color=colour, alpha=0.4, markersize=3, markeredgewidth=0)
     axes.plot(means, color=colour, linewidth=1.5, label=label)
     axes.axhline(exact, color="black", linestyle=":", linewidth=1)

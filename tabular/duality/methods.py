@@ -1,7 +1,7 @@
 """Primal-dual methods on a finite model: each pairs a player with a multiplier rule, and returns the trace.
 
-`rate` is the policy's step η along plain action values. Unless another `rule` is given, the multipliers step
-by η times the violation per step: the plain violation divided by H, which is 1/(1 − γ), T, or 1 for an average.
+`rate` is the policy's step η along plain action values. Unless another `rule` is given, the multipliers move
+by η times the violation per step, e/H. H is 1/(1 − γ) under a discount, T under a horizon, and otherwise 1.
 """
 
 from typing import Any
@@ -23,7 +23,7 @@ def primal_dual(
     problem: Problem | None = None,
     *,
     iterations: int = 2000,
-    rate: float = 1.0,
+    rate: float = 5.0,
     rule: MultiplierRule | None = None,
     episodes: int | None = None,
     seed: int = 0,
@@ -55,11 +55,15 @@ def rpg_pd(
     model: Model,
     problem: Problem | None = None,
     *,
+    regularisation: float,
     iterations: int = 2000,
     rate: float = 0.1,
-    regularisation: float = 0.05,
 ) -> Iterates:
-    """RPG-PD (Ding et al., 2023). At a small enough rate the last iterate settles, off by τλ per step."""
+    """RPG-PD (Ding et al., 2023). At a small enough rate the last iterate settles, off by τλ per step.
+
+    The regularisation τ changes the problem: entropy earns up to τ·log A per step, which must be small beside
+    the rewards.
+    """
     player = NaturalPlayer(model, problem, rate, regularisation)
     rule = _rule(Regularised, player, rate, decay=regularisation * player.assess.weight)
     return _play(player, iterations, rule)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from crl.core.criteria import Total
 from crl.core.errors import InputError, RunError
 from crl.core.problem import Problem
 from crl.dual.descent import Response
@@ -29,8 +30,11 @@ class ExactOracle:
         return Response(solution.policy, np.array([solution.values[column] for column in self.columns]))
 
     def solve(self, multipliers: np.ndarray) -> Solution:
-        priced = with_payoffs(self.model, self.columns | {"reward": np.append(1, multipliers) @ self.gains})
-        return solve(priced, Problem(self.problem.criterion))
+        reward, criterion = np.append(1, multipliers) @ self.gains, self.problem.criterion
+        if isinstance(criterion, Total):
+            # Where signals merely cancel, a policy may not idle for ever: its own totals would be infinite.
+            reward[(reward == 0) & self.gains.any(axis=0)] = -1e-13 * (np.abs(reward).max() or 1)
+        return solve(with_payoffs(self.model, self.columns | {"reward": reward}), Problem(criterion))
 
 
 def dual_function(model: Model, problem: Problem | None, multipliers: ArrayLike) -> np.ndarray:

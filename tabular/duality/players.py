@@ -83,7 +83,8 @@ class NaturalPlayer(Player):
         self.entropy = entropy
 
     def rewards(self, multipliers: np.ndarray) -> np.ndarray:
-        return super().rewards(multipliers) - self.entropy * np.where(self.model.available, self.logits, 0)
+        bonus = self.entropy and -self.entropy * np.where(self.model.available, self.logits, 0)
+        return super().rewards(multipliers) + bonus
 
     def step(self, visits: np.ndarray, q: np.ndarray) -> None:
         self.climb(q)

@@ -31,8 +31,8 @@ def average_occupation(model: Model, mixture: Mixture) -> Stationary | TimeDepen
             abs(promised) + np.abs(model.payoffs[signal]).max()
         ):
             raise RunError(
-                f"the averaged policy has {signal!r} = {reached[signal]:.6g} where the mixture has {promised:.6g},"
-                " as its parts keep to different states; draw from the mixture, or use a controller"
+                f"the averaged policy has {signal!r} = {reached[signal]:.6g}, not {promised:.6g}, as the"
+                " mixture's parts keep to different states; draw from the mixture, or use a controller"
             )
     return policy
 

@@ -65,7 +65,7 @@ class SampledPlayer(Player):
         return gradient / self.envs.num_envs, self.assess.signals @ uses / self.envs.num_envs
 
     def _play(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each step's place in the flattened policy, and its weight, which is 0 once ended. Both are (T, n)."""
+        """Each step's place in the flattened policy, and its weight, 0 after the end. Both are (T, n)."""
         states, _ = self.envs.reset(seed=int(self.rng.integers(2**31)))
         rows, running = self.policy.reshape(-1, len(self.model.actions)), np.ones(len(states), bool)
         stride = len(self.model.states) if self.policy.ndim == 3 else 0

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 from scipy.sparse import csgraph
 
 Solve = Callable[[np.ndarray], np.ndarray]
@@ -26,8 +26,9 @@ class NormalEquations:
         self.order = np.concatenate([plain[renumbering], hubs])
         self.inner = flows[:, plain[renumbering]]
         self.size = len(plain)
-        self.border = np.vstack([flows[:, hubs].T.toarray(), costs])  # (k, variables)
-        self._inner_transposed = self.inner.T.tocsr()
+        border = np.vstack([flows[:, hubs].T.toarray(), costs])  # (k, variables)
+        self.border = sparse.csr_array(border) if np.count_nonzero(border) < 0.05 * border.size else border
+        self._inner_transposed, self._border_transposed = self.inner.T.tocsr(), self.border.T.copy()
 
     def product(self, x: np.ndarray) -> np.ndarray:
         """x A."""
@@ -35,18 +36,17 @@ class NormalEquations:
 
     def adjoint(self, y: np.ndarray) -> np.ndarray:
         """A y."""
-        return self.inner @ y[: self.size] + y[self.size :] @ self.border
+        return self.inner @ y[: self.size] + self._border_transposed @ y[self.size :]
 
     def factor(self, weights: np.ndarray, extra: np.ndarray) -> Solve:
         """A solver for Aᵀ diag(weights) A, with `extra`, (m,), added to the constraints' diagonal."""
         scaled = self._inner_transposed.copy()
         scaled.data *= weights[scaled.indices]
         factor = _cholesky(self._band(scaled @ self.inner))
-        if not len(self.border):
+        if not self.border.shape[0]:
             return lambda b: _triangular(factor, _triangular(factor, b, "N"), "T")
-        rooted = self.border * np.sqrt(weights)
-        coupling = _triangular(factor, scaled @ self.border.T, "N")
-        corner = rooted @ rooted.T
+        coupling = _forward_by_blocks(factor, _dense(scaled @ self._border_transposed))
+        corner = _dense((self.border * weights) @ self._border_transposed)
         diagonal = 1e-15 * corner.diagonal() + np.concatenate([np.zeros(len(corner) - len(extra)), extra])
         schur = lapack.dgetrf(corner - coupling.T @ coupling + np.diag(diagonal))[:2]
 
@@ -89,3 +89,22 @@ def _cholesky(band: np.ndarray) -> np.ndarray:
 
 def _triangular(factor: np.ndarray, b: np.ndarray, transpose: str) -> np.ndarray:
     return lapack.dtbtrs(factor, b, uplo="L", trans=transpose)[0]
+
+
+def _forward_by_blocks(factor: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """L⁻¹ b for many columns. LAPACK takes them one by one; blocks as wide as the band are far quicker."""
+    width, size = factor.shape[0] - 1, factor.shape[1]
+    if width < 10 or width * b.shape[1] < 500:
+        return _triangular(factor, b, "N")
+    # Band storage is the full matrix with a shorter stride. Only what lies in the band is used.
+    lower = np.lib.stride_tricks.as_strided(factor, (size, size), (8, 8 * width), writeable=False)
+    for first in range(0, size, width):
+        here, before = slice(first, first + width), slice(first - width, first)
+        if first:
+            b[here] -= np.triu(lower[here, before]) @ b[before]
+        b[here] = blas.dtrsm(1, lower[here, here], b[here].T, side=1, lower=1, trans_a=1).T
+    return b
+
+
+def _dense(matrix: np.ndarray | sparse.sparray) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

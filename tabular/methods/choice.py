@@ -3,21 +3,20 @@
 from collections.abc import Iterator
 from importlib import import_module
 
+import numpy as np
+
 from crl.core.criteria import Average
 from tabular.methods import columns, interior
 from tabular.program import Program, Proposal
 
 METHODS = ("simplex", "columns", "interior", "lp")
-SMALL = 2_500  # transitions, up to which the simplex method is the quickest
+SMALL = 12_000  # entries of the LP, up to which the simplex method is the quickest
 LP_LIMIT = 5_000_000  # transitions, beyond which only column generation fits into memory
 
 
 def ranking(program: Program) -> list[str]:
     steps = program.steps
-    size = steps * (
-        program.dynamics.transitions.nnz + program.dynamics.choice_count * (1 + len(program.limits) / 4)
-    )
-    if size <= SMALL:
+    if _is_small(program):
         return ["simplex", "interior", "columns", "lp"]
     if isinstance(program.criterion, Average) and not program.communicating:
         return ["interior", "simplex", "lp"]
@@ -32,9 +31,20 @@ def proposals(method: str, program: Program, tolerance: float) -> Iterator[Propo
     return import_module(f"tabular.methods.{method}").propose(program, tolerance)
 
 
+def _is_small(program: Program) -> bool:
+    entries = program.dynamics.transitions.nnz + program.dynamics.choice_count
+    if entries > SMALL:
+        return False
+    # Long chains of pivots make the simplex method slow on queues and over many steps.
+    weight = program.steps * (3 if program.steps > 1 or program.dynamics.is_narrow else 1)
+    return weight * (entries + np.count_nonzero(program.costs) / 4) <= SMALL
+
+
 def _columns_first(program: Program, steps: int) -> bool:
     """Compare rough times in seconds. Rounds of column generation grow quickly with the constraints."""
     dynamics, m = program.dynamics, len(program.limits)
+    if m <= 10 and columns.sweeps_suit(program):
+        return True
     rounds = 12 + 7 * m + m**2 / 3
     if steps > 1:
         each = steps * (6e-5 + 1e-8 * dynamics.transitions.nnz)

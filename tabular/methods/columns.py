@@ -19,7 +19,7 @@ from tabular.program import Program, Proposal
 COMPILED_FROM = 25_000  # transitions; a smaller model is solved before numba has loaded
 MAX_PRICE = 1e13
 KEPT_VISITS = 1_000_000
-RESPONSE_SLACK, EVALUATION_ERROR = 0.5, 0.01  # as shares of the gap
+RESPONSE_SLACK, EVALUATION_ERROR = 0.5, 0.02  # as shares of the gap
 
 
 def propose(program: Program, tolerance: float) -> Iterator[Proposal]:

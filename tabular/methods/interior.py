@@ -38,7 +38,7 @@ def estimate(program: Program) -> float:
     normal = NormalEquations(lp.matrix, lp.payoffs[1:])
     if normal.size * normal.width > MAX_BAND:
         return np.inf
-    return seconds(lp.matrix.shape[0], normal.size, normal.width, len(normal.border))
+    return seconds(lp.matrix.shape[0], normal.size, normal.width, normal.border.shape[0])
 
 
 def seconds(variables: int, size: int, width: int, border: int) -> float:

@@ -105,6 +105,7 @@ class PolicyIteration:
 
     def _adopt(self, policy: np.ndarray, rewards: np.ndarray) -> None:
         chain = self.dynamics.transitions[policy]
+        chain.sum_duplicates()  # SciPy's search for strong components never ends on repeated entries
         chain.data *= np.repeat(self.discount * (policy != REST), np.diff(chain.indptr))
         if not isinstance(self.criterion, Discounted):
             chain.eliminate_zeros()

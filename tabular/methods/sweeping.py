@@ -35,7 +35,7 @@ class Sweeping:
         for turn in range(MAX_ROUNDS):
             self._evaluate(rewards, per_step if everywhere else None)
             self._improve(rewards, self.downwards ^ (turn % 3 == 2))
-            if everywhere and self.gains.max() <= max(per_step, 2 * self._noise()):
+            if everywhere and self.gains.max() <= max(per_step, 8 * ROUNDING * np.abs(self.potentials).max()):
                 self._evaluate(rewards, per_step)
                 return self.policy.copy()
             # Unvisited states count a little too: a better route may be forming there.
@@ -44,16 +44,16 @@ class Sweeping:
         raise Stalled
 
     def visits(self, policy: np.ndarray, accuracy: float) -> np.ndarray:
-        chain, visits = self._chain(policy), self.recent.copy()
+        chain = self._chain(policy)
+        start, visits = self.start.take(self.order), self.recent.take(self.order)
         for _ in range(MAX_RESTARTS):
-            waiting = sweeps.imbalance(chain, self.start, visits)
+            waiting = sweeps.imbalance(chain, start, visits)
             error, target = np.abs(waiting).sum(), max(accuracy, 2 * ROUNDING * (4 + visits.sum()))
             if error <= target:
-                self.recent = visits
-                return visits
-            sweeps.push(
-                chain, sweeps.accelerate(chain, True, waiting, 0.3 * target / error, KRYLOV_STEPS), visits
-            )
+                self.recent = visits.take(self.rank)
+                return self.recent
+            unswept = sweeps.accelerate(chain, True, waiting, 0.3 * target / error, KRYLOV_STEPS)
+            sweeps.push(chain, unswept, visits)
         raise Stalled
 
     def _improve(self, rewards: np.ndarray, downwards: bool) -> None:
@@ -70,22 +70,21 @@ class Sweeping:
 
     def _evaluate(self, rewards: np.ndarray, accuracy: float | None) -> None:
         """Move the potentials to the policy's values: to this accuracy per step, or else most of the way."""
-        chain, earned = self._chain(self.policy), rewards.take(self.policy)
+        chain = self._chain(self.policy)
+        earned, v = rewards.take(self.policy.take(self.order)), self.potentials.take(self.order)
         for _ in range(MAX_RESTARTS):
-            change = -self.potentials
-            sweeps.pull(chain, earned, self.potentials)
-            change += self.potentials
+            swept = v.copy()
+            sweeps.pull(chain, earned, swept)
+            change = swept - v
             error = np.abs(change).max()
-            if error <= max(accuracy or 0, self._noise()):
-                return
-            reduction = 0.01 if accuracy is None else np.clip(0.3 * accuracy / error, 1e-13, 0.01)
-            self.potentials += sweeps.accelerate(chain, False, change, reduction, KRYLOV_STEPS) - change
-            if accuracy is None:
+            settled = error <= max(accuracy or 0, 4 * ROUNDING * np.abs(v).max())
+            if not settled:
+                reduction = 0.01 if accuracy is None else min(max(0.3 * accuracy / error, 1e-13), 0.01)
+                v += sweeps.accelerate(chain, False, change, reduction, KRYLOV_STEPS)
+            if settled or accuracy is None:
+                self.potentials = v.take(self.rank)
                 return
         raise Stalled
-
-    def _noise(self) -> float:
-        return 4 * ROUNDING * np.abs(self.potentials).max()
 
     def _chain(self, policy: np.ndarray) -> sweeps.Chain:
         if (policy != self.packed).any():
@@ -96,9 +95,9 @@ class Sweeping:
         self.packed = policy.copy()
         if reorder:
             likeliest = sweeps.likeliest_successors(self.matrix, policy)
-            self.order, self.ordered = sweeps.downstream_first(likeliest), self.packed
+            (self.order, self.rank), self.ordered = sweeps.downstream_first(likeliest), self.packed
             self.downwards = bool(np.sign(likeliest - np.arange(len(policy))).sum() > 0)
-        self.chain = sweeps.gather(self.matrix, policy, self.discount, self.order)
+        self.chain = sweeps.gather(self.matrix, policy, self.discount, self.rank)
 
 
 def _unsigned(indices: np.ndarray) -> np.ndarray:

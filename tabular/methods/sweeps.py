@@ -4,10 +4,12 @@ import numba
 import numpy as np
 
 Matrix = tuple[np.ndarray, np.ndarray, np.ndarray]
-# One policy's discounted transitions without self-loops, with row i for state order[i]; 1 / (1 − loop); order.
-Chain = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+# One policy's discounted transitions without self-loops, and 1 / (1 − γ·loop). Its states are renumbered in
+# the order of a sweep, and so are the vectors that go with it.
+Chain = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 compiled = numba.njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+NEGLIGIBLE = 1e-22  # mass; most of a large map is far from any route
 index = np.uint32  # unsigned indices spare numba its check for negative ones
 
 
@@ -40,8 +42,11 @@ def improve(
 
 
 @compiled
-def downstream_first(likeliest: np.ndarray) -> np.ndarray:
-    """The states by their distance from the end of their likeliest path. One sweep then covers whole paths."""
+def downstream_first(likeliest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The states by their distance from the end of their likeliest path, and each one's place in that order.
+
+    One sweep then covers whole paths.
+    """
     size = len(likeliest)
     depth, path, places = np.full(size, -1, np.int32), np.empty(size, index), np.zeros(size + 2, index)
     for first in range(size):
@@ -54,10 +59,12 @@ def downstream_first(likeliest: np.ndarray) -> np.ndarray:
             depth[path[i]] = reached + length - i
             places[reached + length - i + 1] += 1
     places = np.cumsum(places)
+    rank = np.empty(size, index)
     for state in range(size):
-        path[places[depth[state]]] = state
+        rank[state] = places[depth[state]]
+        path[rank[state]] = state
         places[depth[state]] += 1
-    return path
+    return path, rank
 
 
 @compiled
@@ -75,58 +82,57 @@ def likeliest_successors(matrix: Matrix, policy: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def gather(matrix: Matrix, policy: np.ndarray, discount: float, order: np.ndarray) -> Chain:
-    """The policy's rows, packed in the order of a sweep."""
+def gather(matrix: Matrix, policy: np.ndarray, discount: float, rank: np.ndarray) -> Chain:
+    """The policy's chain. `rank` is each state's place in a sweep."""
     indptr, indices, data = matrix
-    entries = 0
-    for choice in policy:
-        entries += indptr[choice + 1] - indptr[choice]
-    rows, targets, weights = np.zeros(len(policy) + 1, index), np.empty(entries, index), np.empty(entries)
-    repeats, filled = np.empty(len(policy)), 0
-    for row, state in enumerate(order):
-        loop = 0.0
-        for entry in range(indptr[policy[state]], indptr[policy[state] + 1]):
-            if indices[entry] == state:
-                loop += data[entry]
-            else:
-                targets[filled], weights[filled] = indices[entry], discount * data[entry]
-                filled += 1
-        rows[row + 1], repeats[row] = filled, 1 / (1 - discount * loop)
-    return rows, targets, weights, repeats, order
+    rows, repeats = np.zeros(len(policy) + 1, index), np.empty(len(policy))
+    for state, choice in enumerate(policy):
+        rows[rank[state] + 1] = indptr[choice + 1] - indptr[choice]
+    for row in range(len(policy)):
+        rows[row + 1] += rows[row]
+    targets, weights = np.empty(rows[-1], index), np.empty(rows[-1])
+    for state, choice in enumerate(policy):
+        loop, place = 0.0, rows[rank[state]]
+        for entry in range(indptr[choice], indptr[choice + 1]):
+            stays = indices[entry] == state
+            loop += data[entry] * stays
+            targets[place], weights[place] = rank[indices[entry]], discount * data[entry] * (not stays)
+            place += index(1)
+        repeats[rank[state]] = 1 / (1 - discount * loop)
+    return rows, targets, weights, repeats
 
 
 @compiled
 def pull(chain: Chain, rewards: np.ndarray, v: np.ndarray) -> None:
     """One sweep of v ← r + γ P v, in place."""
-    rows, targets, weights, repeats, order = chain
-    for row in range(len(order)):
-        ahead = rewards[order[row]]
-        for entry in range(rows[row], rows[row + 1]):
+    rows, targets, weights, repeats = chain
+    for state in range(len(v)):
+        ahead = rewards[state]
+        for entry in range(rows[state], rows[state + 1]):
             ahead += weights[entry] * v[targets[entry]]
-        v[order[row]] = ahead * repeats[row]
+        v[state] = ahead * repeats[state]
 
 
 @compiled
 def push(chain: Chain, waiting: np.ndarray, visits: np.ndarray) -> None:
     """One sweep that books the mass waiting at each state as visits, and passes it on. In place."""
-    rows, targets, weights, repeats, order = chain
-    for row in range(len(order) - 1, -1, -1):
-        mass = waiting[order[row]] * repeats[row]
-        waiting[order[row]] = 0
-        visits[order[row]] += mass
-        for entry in range(rows[row], rows[row + 1]):
-            waiting[targets[entry]] += weights[entry] * mass
+    rows, targets, weights, repeats = chain
+    for place in range(len(waiting)):
+        state = np.uint64(len(waiting) - 1 - place)
+        mass, waiting[state] = waiting[state] * repeats[state], 0
+        if abs(mass) > NEGLIGIBLE:
+            visits[state] += mass
+            for entry in range(rows[state], rows[state + np.uint64(1)]):
+                waiting[targets[entry]] += weights[entry] * mass
 
 
 @compiled
 def imbalance(chain: Chain, start: np.ndarray, visits: np.ndarray) -> np.ndarray:
     """μ + γ d P − d: the mass that the visits d leave unaccounted for."""
-    rows, targets, weights, repeats, order = chain
-    waiting = start.copy()
-    for row in range(len(order)):
-        mass = visits[order[row]]
-        waiting[order[row]] -= mass / repeats[row]
-        for entry in range(rows[row], rows[row + 1]):
+    rows, targets, weights, repeats = chain
+    waiting = start - visits / repeats
+    for state, mass in enumerate(visits):
+        for entry in range(rows[state], rows[state + 1]):
             waiting[targets[entry]] += weights[entry] * mass
     return waiting
 

@@ -33,11 +33,10 @@ def _table(path: Path, columns: list[str], *optional: str) -> tuple[list[str], p
     """The header's words, and the rows under it. The header is counts, the last of rows, or the word mdp."""
     with path.open(encoding="utf-8-sig") as file:
         header = next((words for line in file if (words := line.partition("#")[0].split())), [""])
-        counted = len(header) == len(columns) - 1 and all(word.isdecimal() for word in header)
+        counts = max(len(columns) - 1, 2)
+        counted = len(header) == counts and all(word.isdecimal() for word in header)
         if not counted and [word.lower() for word in header] != ["mdp"]:
-            raise InputError(
-                f"{path.name} must start with {len(columns) - 1} counts, as an MDP's does, not {header}"
-            )
+            raise InputError(f"{path.name} must start with {counts} counts, as an MDP's does, not {header}")
         if counted:
             require_within("states", int(header[0]))
             require_within("transitions", int(header[-1]))

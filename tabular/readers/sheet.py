@@ -40,9 +40,10 @@ class Sheet:
 
     def words(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """A column's distinct texts, and each row's index into them."""
-        column = self.columns[name]
-        self.require(~_blank(column), lambda row: f"has no {name}")
-        return column.cat.categories.str.strip().to_numpy(object), column.cat.codes.to_numpy()
+        codes, texts = pd.factorize(self.columns[name])
+        words = np.array([text.strip() for text in texts.tolist()], object)
+        self.require(np.append(words != "", False)[codes], lambda row: f"has no {name}")
+        return words, codes
 
     def numbers(self, name: str) -> np.ndarray:
         column = self.columns[name]
@@ -90,16 +91,14 @@ def _header(path: Path, recognise: Callable[[list[str]], list[str] | None]) -> t
 def _rows(path: Path, skipped: int, separator: str, is_word: list[bool]) -> pd.DataFrame:
     """The rows that are not blank, indexed by their distance from the header, with one spare column."""
     # Semicolons suggest decimal commas, so those files' numbers stay text until the marks have been seen.
-    types = {
-        place: "category" if word else str for place, word in enumerate(is_word) if word or separator == ";"
-    }
+    types = {place: str for place, word in enumerate(is_word) if word or separator == ";"}
     with path.open(encoding="utf-8-sig") as file:
         for _ in range(skipped):
             file.readline()
         try:
             frame = pd.read_csv(
                 file, sep=separator, names=range(len(is_word) + 1), dtype=types, skipinitialspace=True,
-                keep_default_na=False, na_values=[""], skip_blank_lines=False, float_precision="round_trip", low_memory=False,
+                keep_default_na=False, na_values=[""], skip_blank_lines=False, low_memory=False,
             )  # fmt: skip
         except pd.errors.ParserError as error:
             found = re.search(r"Expected \d+ fields in line (\d+)", str(error))
@@ -107,7 +106,10 @@ def _rows(path: Path, skipped: int, separator: str, is_word: list[bool]) -> pd.D
             raise InputError(reason or f"the table is malformed: {error}") from None
     if not frame.index.equals(pd.RangeIndex(len(frame))):
         raise InputError(f"line {skipped + 1} has more cells than the header has names")
-    frame = frame[~np.all([_blank(frame[place]) for place in frame], axis=0)]
+    blank = frame
+    for place in reversed(frame.columns):
+        blank = blank[_blank(blank[place])]
+    frame = frame.drop(index=blank.index)
     if frame.empty:
         raise InputError("there are no rows under the header")
     return frame
