@@ -25,16 +25,21 @@ def chance_constraint(
     """
     window = Horizon(steps)
     criterion = over or window
-    require_risk(risk)
+    if not isinstance(risk, Real) or not 0 <= risk <= 1:
+        raise InputError(f"a risk is a probability between 0 and 1, not {risk!r}")
     allowance = risk * _least_weight(criterion, window.steps)
     if not safe:
         return AtMost(signal, allowance, criterion)
-    return AtLeast(signal, _whole_weight(criterion) - allowance, criterion)
+    if isinstance(criterion, Total):
+        raise InputError("a total of safe steps bounds no risk; give the signal that marks the unsafe steps")
+    return AtLeast(signal, total_weight(criterion) - allowance, criterion)
 
 
-def require_risk(risk: float) -> None:
-    if not isinstance(risk, Real) or not 0 <= risk <= 1:
-        raise InputError(f"a risk is a probability between 0 and 1, not {risk!r}")
+def total_weight(criterion: Discounted | Horizon | Average) -> float:
+    """H, the value of a signal that is always 1. A value divided by H is a value per step."""
+    if isinstance(criterion, Discounted):
+        return 1 / (1 - criterion.discount)
+    return criterion.steps if isinstance(criterion, Horizon) else 1.0
 
 
 def _least_weight(criterion: Criterion, steps: int) -> float:
@@ -49,15 +54,3 @@ def _least_weight(criterion: Criterion, steps: int) -> float:
         case Horizon() | Total():
             return 1.0
     raise InputError(f"`over` must be a criterion such as crl.Total(), not {criterion!r}")
-
-
-def _whole_weight(criterion: Criterion) -> float:
-    """The value of a signal that is always 1."""
-    match criterion:
-        case Discounted(discount):
-            return 1 / (1 - discount)
-        case Horizon(horizon):
-            return horizon
-        case Average():
-            return 1.0
-    raise InputError("a total of safe steps bounds no risk; give the signal that marks the unsafe steps")

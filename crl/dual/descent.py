@@ -35,7 +35,7 @@ def lagrangian(problem: Problem, values: np.ndarray, multipliers: np.ndarray) ->
 
 @dataclass(frozen=True, eq=False)
 class Iterates:
-    """The whole trace of K iterations. Policy k answers multipliers k; the last multipliers have no answer."""
+    """The whole trace of K iterations. Policy k answers multipliers k, so the last have no answer."""
 
     problem: Problem
     multipliers: np.ndarray = field(repr=False)  # (K + 1, m)

@@ -92,7 +92,7 @@ def _sizes(problem: Problem, values: np.ndarray) -> np.ndarray:
 def _saddle(
     problem: Problem, policies: Sequence[Any], values: np.ndarray, stiffness: float | None = None
 ) -> Saddle:
-    """Maximise ±w·V₀ − cost(ξ) over weights w, subject to w·e ≤ ξ. The cost is steep and linear, or α‖ξ‖²/2."""
+    """Maximise ±w·V₀ − cost(ξ) subject to w·e ≤ ξ. The cost is steep and linear, or else α‖ξ‖²/2."""
     import cvxpy as cp
 
     if not np.isfinite(values).all():
@@ -100,9 +100,8 @@ def _saddle(
     sizes = _sizes(problem, values)
     gains = problem.sense * values[:, 0] / sizes[0]
     if not problem.constraints:
-        return Saddle(
-            _mixture(problem, policies, values, np.arange(len(gains)) == gains.argmax()), sizes[1:], True
-        )
+        best = np.arange(len(gains)) == gains.argmax()
+        return Saddle(_mixture(problem, policies, values, best), np.zeros(0), True)
     weights, excess = cp.Variable(len(values), nonneg=True), cp.Variable(len(sizes) - 1, nonneg=True)
     limits = (problem.violations(values[:, 1:]) / sizes[1:]).T @ weights <= excess
     if stiffness is None:
@@ -113,7 +112,7 @@ def _saddle(
     program.solve(solver)
     if weights.value is None:
         raise RunError(f"the search for the best mixture ended as {program.status}")
-    mixture = _mixture(problem, policies, values, weights.value)
+    mixture = _mixture(problem, policies, values, np.asarray(weights.value))
     feasible = bool(np.all(mixture.violations <= 10 * TOLERANCE * sizes[1:]))
     return Saddle(mixture, np.maximum(limits.dual_value, 0) * sizes[0] / sizes[1:], feasible)
 
@@ -121,4 +120,4 @@ def _saddle(
 def _mixture(problem: Problem, policies: Sequence[Any], values: np.ndarray, weights: np.ndarray) -> Mixture:
     used = np.flatnonzero(weights > 0)
     shares = weights[used] / weights[used].sum()
-    return Mixture(problem, [policies[k] for k in used], shares, shares @ values[used])
+    return Mixture(problem, [policies[k] for k in used.tolist()], shares, shares @ values[used])

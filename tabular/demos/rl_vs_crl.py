@@ -37,7 +37,7 @@ def demo(out: Path, seed: int) -> dict[str, Any]:
         left, right = figure.subplots(1, 2)
         _draw_shares(left, values, optimum)
         _draw_maximisers(right, np.array(list(solution.multipliers.values())))
-    infeasible = [policy for policy, meets in zip(policies, feasible, strict=True) if not meets]
+    infeasible = list(np.array(policies)[~feasible])
     return conclude(
         out,
         problem,

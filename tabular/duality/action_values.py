@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from crl.core.criteria import Average, Criterion, Discounted, Horizon
+from crl.core.chance import total_weight
+from crl.core.criteria import Discounted, Horizon, Total
 from crl.core.errors import InputError
 from crl.core.problem import Problem
 from tabular import chains, graphs
@@ -14,24 +15,12 @@ from tabular.model import Model
 DENSE_STATES = 64  # up to here, building a sparse chain costs more than inverting a dense one
 
 
-def total_weight(criterion: Criterion) -> float:
-    """H, the value of a signal that is always 1. A value divided by H is a value per step."""
-    match criterion:
-        case Discounted(discount):
-            return 1 / (1 - discount)
-        case Horizon(steps):
-            return steps
-        case Average():
-            return 1.0
-    raise InputError(
-        "policy gradients need a discount, a horizon or the average; for a total use dual_descent"
-    )
-
-
 class ActionValues:
     """Evaluates policies of shape `shape`: (S, A), or (T, S, A) under a horizon."""
 
     def __init__(self, model: Model, problem: Problem) -> None:
+        if isinstance(problem.criterion, Total):
+            raise InputError("policy gradients cannot take a total; use another criterion, or dual_descent")
         self.model, self.criterion, self.weight = model, problem.criterion, total_weight(problem.criterion)
         self.shape: tuple[int, ...] = model.available.shape
         if isinstance(self.criterion, Horizon):

@@ -9,7 +9,7 @@ from crl.core.errors import InputError
 from crl.core.problem import Problem
 from crl.dual.mixing import cutting_planes
 from tabular.duality.oracle import ExactOracle, constraint_vectors, dual_function
-from tabular.duality.variants import problem_for, tightened
+from tabular.duality.variants import problem_for, tightened, with_payoffs
 from tabular.model import Model
 from tabular.solution import Solution
 from tabular.solver import solve
@@ -89,7 +89,10 @@ def _without_optimum(model: Model, solution: Solution) -> DualityCheck:
     """An unbounded P* drags D* with it. An infeasible problem's d must be seen to fall without end."""
     primal, problem = extended_value(solution), solution.problem
     if solution.status == "infeasible":
-        saddle = cutting_planes(ExactOracle(model, problem), problem)
-        if saddle.feasible:
-            return DualityCheck(primal, float(saddle.mixture.values[0]), {}, np.inf)
+        # Far out, d falls at a slope that the objective has no part in.
+        zero = "+".join(model.signals) + "·0"
+        aimless = with_payoffs(model, model.payoffs | {zero: np.zeros(model.dynamics.choice_count)})
+        limits = Problem(problem.criterion, problem.constraints, maximize=zero)
+        if cutting_planes(ExactOracle(aimless, limits), limits).feasible:
+            return DualityCheck(primal, np.nan, {}, np.inf)
     return DualityCheck(primal, primal, {})

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from crl.core.chance import total_weight
 from crl.core.criteria import Discounted, Horizon
 from crl.core.errors import InputError
 from crl.core.problem import Problem
 from crl.dual.descent import Response
 from crl.dual.mixing import cutting_planes
-from tabular.duality.action_values import ActionValues, total_weight
+from tabular.duality.action_values import ActionValues
 from tabular.duality.checks import extended_value, require_optimum
 from tabular.duality.players import advantages
 from tabular.duality.variants import problem_for, rebuilt, tightened, transition_rows
@@ -178,5 +179,5 @@ class _Search:
             visits[..., None] * advantages(policy, q) * self.available / sums,
             np.zeros(self.shape),
         )
-        np.add.at(gradient, (..., self.groups, slice(None)), slopes)
+        np.add.at(gradient.swapaxes(0, -2), self.groups, slopes.swapaxes(0, -2))
         return -(visits[..., None] * policy * rewards).sum(), -gradient.ravel()

@@ -33,7 +33,8 @@ class ExactMaximiser:
         self.ceilings = np.full(len(problem.constraints), np.inf)
         self.optimiser = AverageOptimiser(model.dynamics, gains(model, problem))
         self.actions = np.nonzero(model.available)[1]
-        self.held = (np.empty(0), np.empty(0))  # the latest multipliers, and their policies
+        # The latest multipliers, and their policies.
+        self.held: tuple[np.ndarray, np.ndarray] = (np.empty(0), np.empty(0))
 
     def policy(self, multipliers: np.ndarray) -> np.ndarray:
         """(m,) → (S,): the action in each state."""

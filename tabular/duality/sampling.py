@@ -4,6 +4,7 @@ from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
+from gymnasium.vector import VectorEnv
 
 from crl.core.criteria import Discounted, Horizon
 from crl.core.errors import InputError
@@ -44,8 +45,9 @@ class SampledPlayer(Player):
         require_within(
             "step-state-action triples", steps_needed(criterion, 0) * episodes * len(model.actions)
         )
-        self.weights = criterion.weights(np.arange(steps_needed(criterion, 0)))
-        self.envs, self.rng = model.make(episodes), np.random.default_rng(seed)
+        self.weights: np.ndarray = criterion.weights(np.arange(steps_needed(criterion, 0)))
+        self.envs: VectorEnv = model.make(episodes)
+        self.rng: np.random.Generator = np.random.default_rng(seed)
 
     def __call__(self, multipliers: np.ndarray) -> Response:
         self.gradient, estimates = self.estimate(multipliers)
