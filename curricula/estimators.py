@@ -15,7 +15,7 @@ FIT_STEPS, FIT_RATE, NOISE_FLOOR = 5, 0.1, 1e-4
 
 
 class KernelRegression:
-    """V(x) = prior + Σ k_i·(y_i − prior) / (Σ k_i + w), with k_i = exp(−‖x − x_i‖² / 2h²) (Nadaraya-Watson)."""
+    """Nadaraya-Watson: V(x) = prior + Σ k_i·(y_i − prior) / (Σ k_i + w), k_i = exp(−‖x − x_i‖²/2h²)."""
 
     def __init__(self, priors: np.ndarray, bandwidths: np.ndarray) -> None:
         self.priors, self.bandwidths = priors, bandwidths

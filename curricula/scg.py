@@ -76,7 +76,7 @@ class SCG(Curriculum):
             raise InputError("a particle curriculum needs a task with contexts; use the curriculum 'default'")
         if settings.episodes > settings.particles:
             raise InputError(
-                f"curriculum.episodes ({settings.episodes}) exceeds curriculum.particles ({settings.particles})"
+                f"curriculum.episodes, {settings.episodes}, exceeds the {settings.particles} particles"
             )
         self.contexts, self.settings, self.rng, self.signs = contexts, settings, rng, problem.signs
         self.thresholds = cost_thresholds(problem, settings.cost_threshold)
@@ -187,7 +187,7 @@ class SCG(Curriculum):
         return self.contexts.target.sample(self.settings.particles, self.rng)
 
     def _excess(self, outcomes: Outcomes) -> np.ndarray:
-        """max_i (c_i − D̃_i) / |D̃_i|, (n,). With one constraint it ranks and weighs episodes as the cost does."""
+        """max_i (c_i − D̃_i) / |D̃_i|, (n,). With one constraint it ranks and weighs as the cost does."""
         relative = (outcomes.costs - self.thresholds) / np.abs(self.thresholds)
         return relative.max(axis=1) if relative.shape[1] else np.full(len(outcomes), -1.0)
 

@@ -37,7 +37,7 @@ def spreads(shortfalls: np.ndarray, worst: float) -> np.ndarray:
 
 
 def scatter(centres: np.ndarray, deviations: np.ndarray, bounds: Box, rng: np.random.Generator) -> np.ndarray:
-    """Gaussian noise around centres (N, d). Points outside the box are redrawn up to 10 times, then clipped."""
+    """Gaussian noise around centres (N, d). Points outside the box get 10 redraws, then are clipped."""
     points = rng.normal(centres, deviations)
     for _ in range(REDRAWS):
         outside = ~bounds.contains(points)

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
-
 from scipy.spatial.distance import cdist
 
 from crl.core.errors import RunError

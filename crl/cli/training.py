@@ -50,8 +50,8 @@ def train(
     """
     run = crl.train(
         task, problem.changes(), out=out, config=config, settings=dict(map(_assignment, assignments or [])),
-        overwrite=overwrite, curriculum=curriculum, learner=learner, augment=augment, seed=seed, steps=steps, preset=preset,
-        threads=threads, device=device,
+        overwrite=overwrite, curriculum=curriculum, learner=learner, augment=augment, seed=seed, steps=steps,
+        preset=preset, threads=threads, device=device,
     )  # fmt: skip
     _present(run, json)
 

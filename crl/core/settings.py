@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -41,10 +41,10 @@ def setting_names(model: type[Settings]) -> list[str]:
     """Every key, with dots for nested tables."""
     names = []
     for name, field in model.model_fields.items():
-        nested = field.annotation
         names.append(name)
-        if isinstance(nested, type) and issubclass(nested, Settings):
-            names += [f"{name}.{inner}" for inner in setting_names(nested)]
+        for nested in (field.annotation, *get_args(field.annotation)):
+            if isinstance(nested, type) and issubclass(nested, Settings):
+                names += [f"{name}.{inner}" for inner in setting_names(nested)]
     return names
 
 

@@ -38,7 +38,7 @@ class Task(Protocol):
 
 @runtime_checkable
 class FiniteTask(Protocol):
-    """A task with exact answers. It is observed as state indices (n,), or as (state, time) under `Horizon`."""
+    """A task with exact answers, observed as state indices (n,), or as (state, time) under `Horizon`."""
 
     @property
     def available(self) -> np.ndarray:
@@ -61,7 +61,7 @@ class StorableTask(Protocol):
 
 @runtime_checkable
 class PlanarTask(Protocol):
-    """A task with a map. Its environments have `positions`, (n, 2); a context is a goal's (x, y, ..., radius)."""
+    """A task with a map. Its environments have `positions`, (n, 2). A context is a goal: x, y, radius."""
 
     def draw(self, axes: Axes) -> None:
         """Draw the map from above."""

@@ -22,11 +22,11 @@ class Findings:
 
 
 def unpack(result: Any) -> tuple[Any, dict[str, Any], bool, bool]:
-    """A step of five values, or of six with the cost third, as observation, signals, terminated, truncated."""
+    """Observation, signals, terminated and truncated, from five values or from six with the cost third."""
     if not isinstance(result, tuple) or len(result) not in (5, 6) or not isinstance(result[-1], dict):
         raise InputError(
-            "step() must return (observation, reward, terminated, truncated, info), or six values with the cost"
-            f" after the reward, but it returned {_describe(result)}"
+            "step() must return (observation, reward, terminated, truncated, info), or six values with"
+            f" the cost after the reward, but it returned {_describe(result)}"
         )
     observation, reward, *cost, terminated, truncated, info = result
     return observation, info | {"reward": reward} | ({"cost": cost[0]} if cost else {}), terminated, truncated

@@ -65,7 +65,7 @@ class TimeLimit(VectorWrapper):
 
 
 class FiniteHorizon(TimeLimit):
-    """Terminates after T steps, and adds the steps taken so far to the observation, just before the context."""
+    """Terminates after T steps, and adds the time so far to the observation, just before the context."""
 
     def __init__(self, envs: VectorEnv, horizon: int, context_size: int) -> None:
         super().__init__(envs, horizon)

@@ -22,7 +22,7 @@ class Shard:
         if len({id(env.unwrapped) for env in self.envs}) < len(rows):
             raise InputError("the factory must make a new environment on every call")
         self.observations = np.zeros((len(rows), *space.shape), space.dtype)
-        # Success is often reported only at the end. Any other gap is NaN, which stops a run that needs the signal.
+        # Success is often reported only at the end. Any other gap is NaN, and stops a run that needs it.
         self.missing = [0.0 if name == "success" else np.nan for name in signals]
 
     def reset(self, mask: np.ndarray, seeds: np.ndarray, contexts: np.ndarray) -> np.ndarray:

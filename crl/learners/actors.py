@@ -36,7 +36,7 @@ class GaussianActor(nn.Module):
 
 
 class SquashedActor(GaussianActor):
-    """tanh of a Gaussian whose mean and log deviation are the network's two halves, as in SAC. It only acts."""
+    """tanh of a Gaussian whose mean and log deviation are the network's halves, as in SAC. It only acts."""
 
     def draw(self, features: torch.Tensor, rng: np.random.Generator | None) -> np.ndarray:
         mean, log_deviation = np.split(self.network(features).numpy(force=True), 2, axis=1)
@@ -45,7 +45,7 @@ class SquashedActor(GaussianActor):
 
 
 class CategoricalActor(nn.Module):
-    """A softmax. `available`, (S, A), bars actions by state, which the features start with: an index, or one-hot."""
+    """A softmax. `available`, (S, A), bars actions by the state that leads the features: index or one-hot."""
 
     barred: torch.Tensor | None
 

@@ -15,7 +15,7 @@ HEADS = {"gaussian_learning": "gaussian", "gaussian_sac": "squashed", "mlp": "bo
 def import_omnisafe_policy(
     actor: Any, normaliser: Any, model: Any, observed: spaces.Box, acted: spaces.Box
 ) -> Policy:
-    """`model` is OmniSafe's `model_cfgs`. Its normaliser, like ours, floors the deviation at 0.01 and clips at 5."""
+    """`model` is its `model_cfgs`. Its normaliser, like ours, floors the deviation at 0.01 and clips at 5."""
     if model.actor_type not in HEADS:
         raise InputError(f"OmniSafe's actor type must be one of {', '.join(HEADS)}, not {model.actor_type!r}")
     layout = {"hidden": model.actor.hidden_sizes, "activation": model.actor.activation}

@@ -47,7 +47,7 @@ class Moments:
 
 
 class Standardiser:
-    """Turns Box observations, (n, d), into z-scores. Under "bounds", a bounded entry is scaled as if uniform."""
+    """Turns Box observations into z-scores. Under "bounds", a bounded entry is scaled as if uniform."""
 
     def __init__(self, space: spaces.Box, scaling: str) -> None:
         self.shape, self.moments = space.shape, Moments(space.low.size)

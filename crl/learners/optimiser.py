@@ -12,7 +12,7 @@ from crl.learners.networks import to_arrays
 
 
 class FlatAdam:
-    """Makes the networks' weights, and their gradients, views of one vector, and steps that with torch's Adam."""
+    """Makes the networks' weights and gradients views of one vector each, and steps with torch's Adam."""
 
     def __init__(self, networks: Sequence[nn.Module], max_gradient: float | None, decay: float = 0.0) -> None:
         self.max_gradient, self.decay = max_gradient, decay

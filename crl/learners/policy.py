@@ -23,7 +23,7 @@ class PolicySettings(NetworkSettings):
 
 
 class Policy:
-    """Call it on raw observations, (n, d), for actions within the action space, sampled unless `deterministic`."""
+    """Maps raw observations, (n, d), to actions within their space, sampled unless `deterministic`."""
 
     def __init__(
         self,

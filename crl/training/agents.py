@@ -41,7 +41,7 @@ class LearnedMaximiser:
 def load_policy(path: str | Path, seed: int | None = None, *, multiplier: Any = None) -> Any:
     """The latest `Policy` of a run, on the CPU; for an augmented run, or a saved controller, the `Controller`.
 
-    The seed fixes the sampled actions. A controller's multiplier rule must be given again if it is your own.
+    The seed fixes the sampled actions. A controller's rule, if it is your own, must be given again.
     """
     saved = Path(path).is_file()
     agent = restore(archive.load(Path(path)) if saved else RunFolder(path).load_policy(), multiplier)

@@ -64,7 +64,7 @@ def train(
 
 
 def resume(path: str | Path, *, progress: bool = True, **again: Any) -> Run:
-    """Continue a run to its end. A task, curriculum, learner or multiplier that is your own must be given again."""
+    """Continue a run to its end. Your own task, curriculum, learner or multiplier must be given again."""
     folder = RunFolder(path)
     plan = stored_plan(folder, folder.settings(), again)
     if not folder.has(SUMMARY):
@@ -91,18 +91,8 @@ def evaluate(
 
     `contexts` is an array (n, d) or a CSV file. Each is played equally often, so `episodes` is rounded up.
     """
-    folder, policy = RunFolder(path), load_policy(path)
-    stored = folder.settings()
-    if task is not None and is_installed("task", str(task)) and task != stored["task"]["name"]:
-        stored["task"] = {}
-    # Evaluation needs none of what trained the policy, so it does not ask for a user's own again.
-    unused = {"curriculum": "default", "learner": "ppo-lag", "multiplier": "adam"}
-    changes = {"problem": problem, "seed": seed, "evaluation.final_episodes": episodes}
-    given = nest({key: value for key, value in changes.items() if value is not None})
-    plan = stored_plan(folder, merge([stored | unused, given]), {"task": task})
-    _require_same_spaces(plan, policy)
-    if isinstance(policy, Controller):
-        _retarget(policy, plan.problem)
+    policy = load_policy(path)
+    plan = evaluation_plan(RunFolder(path), policy, task=task, problem=problem, seed=seed, episodes=episodes)
     count = plan.config.evaluation.final_episodes
     if contexts is None:
         return judge(plan, policy, count, deterministic=deterministic)
@@ -114,6 +104,30 @@ def evaluate(
     )
     plan.task.contexts.require_inside(points)
     return judge(plan, policy, -(-count // len(points)) * len(points), points, deterministic)
+
+
+def evaluation_plan(
+    folder: RunFolder,
+    policy: Any,
+    *,
+    task: Any = None,
+    problem: Any = None,
+    seed: int | None = None,
+    episodes: int | None = None,
+) -> Plan:
+    """The run's plan with these changes, if its policy fits them. A controller takes on the new levels."""
+    stored = folder.settings()
+    if task is not None and is_installed("task", str(task)) and task != stored["task"]["name"]:
+        stored["task"] = {}
+    # Evaluation needs none of what trained the policy, so it does not ask for a user's own again.
+    unused = {"curriculum": "default", "learner": "ppo-lag", "multiplier": "adam"}
+    changes = {"problem": problem, "seed": seed, "evaluation.final_episodes": episodes}
+    given = nest({key: value for key, value in changes.items() if value is not None})
+    plan = stored_plan(folder, merge([stored | unused, given]), {"task": task})
+    _require_same_spaces(plan, policy)
+    if isinstance(policy, Controller):
+        _retarget(policy, plan.problem)
+    return plan
 
 
 def _require_same_spaces(plan: Plan, policy: Any) -> None:

@@ -13,7 +13,7 @@ MOST_BYTES = 10_000_000
 
 
 def read_contexts(path: Path, names: Sequence[str]) -> np.ndarray:
-    """(n, d). A header gives the columns by name, and may have a title above it; without one they are in order."""
+    """(n, d). A header, even below a title, names the columns; without one they are in order."""
     if not names:
         raise InputError("this task has no contexts")
     lines = _lines(path)
@@ -37,8 +37,8 @@ def read_contexts(path: Path, names: Sequence[str]) -> np.ndarray:
             point[:] = [float(cells[column].replace(",", ".").replace("−", "-")) for column in columns]
         except (IndexError, ValueError):
             raise InputError(
-                f"{path}, line {number}: expected numbers for {', '.join(names)}, or a header with those names,"
-                f" but found {separator.join(cells)!r}"
+                f"{path}, line {number}: expected numbers for {', '.join(names)}, or a header with those"
+                f" names, but found {separator.join(cells)!r}"
             ) from None
     return points
 

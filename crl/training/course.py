@@ -1,4 +1,4 @@
-"""A run as seen from outside the learner: environments under a curriculum, and the record of how they went."""
+"""A run as seen from outside the learner: environments under a curriculum, and how they went."""
 
 import contextlib
 import time

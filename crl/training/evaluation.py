@@ -51,7 +51,7 @@ def play(
 
 
 def _episodes(player: Player, step: Callable, contexts: np.ndarray, seed: int) -> Episodes:
-    """A free environment takes the next context. Every episode runs to its end, so short ones are not favoured."""
+    """A free environment takes the next context. All run to their end, so short ones are not favoured."""
     playing, assigned = np.ones(player.envs.num_envs, dtype=bool), np.arange(player.envs.num_envs)
     player.start(playing, contexts[assigned], seed)
     parts, order = [], []

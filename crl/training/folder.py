@@ -1,4 +1,4 @@
-"""The run folder. Every file appears whole, and the checkpoint, written last, says how much of each table counts."""
+"""The run folder. Files appear whole; the checkpoint, written last, says how much of each table counts."""
 
 import contextlib
 import csv

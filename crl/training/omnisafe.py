@@ -116,14 +116,12 @@ def _require_expressible(plan: Plan) -> None:
     problem = plan.problem
     if len(problem.constraints) != 1 or plan.config.augment:
         raise InputError("OmniSafe takes exactly one constraint, and no state augmentation")
-    summed = (
-        isinstance(problem.criteria[1], Total)
-        or isinstance(problem.criterion, Horizon)
-        and problem.criteria[1] == problem.criterion
+    summed = isinstance(problem.criteria[1], Total) or (
+        isinstance(problem.criterion, Horizon) and problem.criteria[1] == problem.criterion
     )
     if not summed and problem.bounds[0] != 0:
         raise InputError(
-            f"OmniSafe limits an episode's total cost, so it cannot hold a {problem.criteria[1]} limit other than 0"
+            f"OmniSafe limits an episode's total cost, so a limit over {problem.criteria[1]} must be 0"
         )
 
 

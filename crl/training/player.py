@@ -32,7 +32,7 @@ class Player:
         self.observations = self._finite("observation", self.envs.reset(seed=seed, options=options)[0])
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Returns the problem's signals (n, 1 + m) and then the extra ones, who terminated and who was truncated."""
+        """Returns the problem's signals and then the extra ones, who terminated, and who was truncated."""
         observations, rewards, terminated, truncated, info = self.envs.step(actions)
         self.steps += len(actions)
         self.observations = self._finite("observation", observations)
@@ -61,6 +61,7 @@ class Player:
         if not np.isfinite(values).all():
             where = tuple(np.argwhere(~np.isfinite(values))[0])
             raise RunError(
-                f"{field!r} is missing or not finite ({values[where]}) in environment {where[0]} at step {self.steps}"
+                f"{field!r} is missing or not finite ({values[where]}) in environment {where[0]}"
+                f" at step {self.steps}"
             )
         return values

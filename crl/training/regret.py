@@ -10,7 +10,7 @@ from crl.core.problem import Problem
 
 
 def excess(episodes: Episodes, problem: Problem) -> float:
-    """Σ_i [mean value_i − limit_i]₊ over the constraints, or 0 without episodes. It clips means, not episodes."""
+    """Σ_i [mean value_i − limit_i]₊ over the constraints, or 0 without episodes. It clips only means."""
     return (
         float(np.maximum(problem.violations(episodes.mean(problem)[1:]), 0).sum()) if len(episodes) else 0.0
     )

@@ -65,8 +65,8 @@ def stored_plan(folder: RunFolder, settings: Mapping[str, Any], again: Mapping[s
             choice = folder.path / name
         else:
             raise InputError(
-                f"this run's {kind} is {name!r}, which is not installed and which a run folder may not import;"
-                f" if you trust it, give it again: --{kind} on the command line, {kind}= in Python"
+                f"this run's {kind} is {name!r}, which is not installed and which a run folder may not"
+                f" import; if you trust it, give it again: --{kind} on the command line, {kind}= in Python"
             )
         layer[kind] = layer.get(kind, {}) | {"name": choice}
     return make_plan(layer, recommended=False)

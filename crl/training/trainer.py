@@ -13,10 +13,8 @@ from crl.dual.rules import MultiplierRule
 from crl.envs.augmented import AugmentedTask
 from crl.learners.learner import Brief, Learner, Rollout
 from crl.training.agents import Agent, LearnedMaximiser
-from crl.training.course import Course, Update, stream
+from crl.training.course import Course, Update
 from crl.training.plan import Plan
-
-__all__ = ["Trainer", "stream"]
 
 
 class Trainer(Course):

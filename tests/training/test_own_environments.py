@@ -18,7 +18,7 @@ SMALL = {"steps": 240, "rollout.environments": 4, "rollout.steps": 40, "evaluati
 
 
 class Counter(gymnasium.Env):
-    """Three steps, of costs 0, 0.7 and 4. The first is an int, which Gymnasium's vector environments would spread."""
+    """Three steps, of costs 0, 0.7 and 4. The first is an int, a trap for Gymnasium's vectorisers."""
 
     observation_space = spaces.Dict({"time": spaces.Discrete(4), "noise": spaces.Box(0, 1, (2,))})
     action_space = spaces.Box(-1, 1, (1,))
