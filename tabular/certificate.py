@@ -64,7 +64,7 @@ def measure(program: Program, uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def proves_infeasible(
     relaxed: Program, uses: np.ndarray, multipliers: np.ndarray, proof: Certificate
 ) -> bool:
-    """Whether d(λ) < 0 without any reward, beyond rounding: every policy then breaks the λ-weighted limits."""
+    """Whether d(λ) < 0 without any reward, beyond rounding. Every policy then breaks some limit."""
     sizes = np.nan_to_num(measure(relaxed, uses)[1][1:], posinf=0)
     return proof.bound / relaxed.units[0] < -1e-8 * _cancellation(relaxed) * (multipliers @ sizes + FLOOR)
 

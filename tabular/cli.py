@@ -2,9 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Literal
 
 from crl.cli.flags import NO_PROBLEM_FLAGS, JsonFlag, ProblemFlags
 from crl.core.errors import InputError, unknown
@@ -62,11 +60,6 @@ def solve(
     _require_drawable(plot, model.grid is not None or frontier is not None)
     solution = solver.solve(model, problem, method=method, tolerance=tolerance)
     curve = None if frontier is None else frontiers.frontier(model, problem, frontier)
-    if as_json:
-        traced = {} if curve is None else {"frontier": curve.rows(), "frontier_error": curve.error}
-        print(json.dumps(solution.to_dict() | traced, allow_nan=False))
-    else:
-        display.show(model, solution, curve)
     if policy and solution.policy:
         writers.write_policy(model, solution.policy, policy, overwrite)
     if plot and (curve or solution.policy):
@@ -74,6 +67,11 @@ def solve(
 
         figure = plots.frontier_figure(curve) if curve else plots.map_figure(model, solution)
         writers.publish(plot, lambda draft: figure.savefig(draft, dpi=150), overwrite)
+    if as_json:
+        traced = {} if curve is None else {"frontier": curve.rows(), "frontier_error": curve.error}
+        print(json.dumps(solution.to_dict() | traced, allow_nan=False))
+    else:
+        display.show(model, solution, curve)
     return 0 if solution.status == "optimal" else 1
 
 

@@ -35,7 +35,7 @@ def _verdict(solution: Solution) -> list[str]:
     if proof is not None:
         return [
             f"optimal: {problem.objective} = {proof.value:.10g}",
-            f"certificate: dual bound {proof.bound:.10g}, gap {proof.gap:.1e}, violation {proof.violation:.1e}",
+            f"certificate: bound {proof.bound:.10g}, gap {proof.gap:.1e}, violation {proof.violation:.1e}",
         ]
     if solution.status == "unbounded":
         return [f"unbounded: a policy can repeat a cycle that improves {problem.objective} without end"]
@@ -85,10 +85,10 @@ def _signals(solution: Solution) -> Table:
 
 def _policy(model: Model, policy: Policy) -> Table:
     def mix(probabilities: np.ndarray) -> str:
-        shown = [(model.actions[a], probabilities[a]) for a in np.flatnonzero(probabilities > 1e-9)]
+        shown = [(model.actions[a], probabilities[a]) for a in np.flatnonzero(probabilities > 1e-9).tolist()]
         return str(shown[0][0]) if len(shown) == 1 else ", ".join(f"{name} ({p:.4g})" for name, p in shown)
 
-    states = np.flatnonzero(~model.final)
+    states = np.flatnonzero(~model.final).tolist()
     if isinstance(policy, Switching):
         header, count = ["state", "before", "chance to switch", "after"], len(states)
         rows = (

@@ -35,7 +35,7 @@ def is_unbounded(program: Program) -> bool:
 
 
 def without_traps(program: Program) -> Program:
-    """Drop the choices that risk a place where no policy can stop the signals, as some total would diverge."""
+    """Drop the choices that risk a place where the signals never stop, as some total would diverge."""
     dynamics, safe = program.dynamics, np.ones(program.dynamics.choice_count, bool)
     while True:
         stops = dynamics.max_by_state(safe & (program.idle | (dynamics.ending > 0)))
@@ -65,7 +65,7 @@ def _paying_cycles(program: Program) -> np.ndarray | None:
 
 
 def _can_enter(program: Program, inside: np.ndarray, may_stay: bool) -> bool | None:
-    """Whether a flow within the limits leads from the start into these states. None if there is no such flow at all."""
+    """Whether a flow within the limits enters these states. None if no flow is within the limits."""
     dynamics, lp = program.dynamics, flows(program)
     stays = dynamics.leaving[dynamics.starts[:-1][inside & may_stay]]
     matrix = sparse.vstack([lp.matrix, stays], format="csr")

@@ -83,7 +83,7 @@ def frontier(model: Model, problem: Problem, name: str, *, max_solves: int = 200
 
 
 def _widest(points: list[Tangent]) -> tuple[float, float]:
-    """The largest height of two neighbouring tangents above their chord, and the limit at which they cross."""
+    """The largest height of two neighbouring tangents above their chord, and where they cross."""
     widest = (0.0, 0.0)
     for left, right in pairwise(points):
         chord = (right.value - left.value) / (right.limit - left.limit)

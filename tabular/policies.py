@@ -24,7 +24,7 @@ class TimeDependent:
 
 @dataclass(frozen=True, eq=False)
 class Switching:
-    """One bit of memory. On reaching state s, and before acting, switch for good with probability `switch[s]`.
+    """One bit of memory. In state s, before acting, switch for good with probability `switch[s]`.
 
     Act by `before` until then, and by `after` from then on.
     """

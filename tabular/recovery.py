@@ -52,7 +52,7 @@ def _denoised(uses: np.ndarray) -> Iterator[np.ndarray]:
     count = -1
     for noise in NOISE:
         keep = uses > noise * np.abs(uses).sum()
-        if count < (count := np.count_nonzero(keep)):
+        if count < (count := int(keep.sum())):
             yield uses * keep
 
 

@@ -2,7 +2,7 @@
 
 The occupation measures are the mixtures of those of deterministic policies. A small master LP mixes the
 policies found so far and prices the constraints; the best response to the priced reward is the next policy.
-While the gap is wide, responses and evaluations are rough. Those that end up in the answer are redone exactly.
+While the gap is wide, responses and evaluations are rough. Those in the answer are redone exactly.
 """
 
 from collections.abc import Iterator
@@ -120,7 +120,9 @@ class Generation:
         """Evaluate again the policies in the mixture whose error exceeds this. True if there were any."""
         weights, stake = self.master.weights, self._stake()
         rough = [
-            j for j in np.flatnonzero(weights) if weights[j] * self.columns[j].accuracy * stake > 10 * allowed
+            j
+            for j in np.flatnonzero(weights).tolist()
+            if weights[j] * self.columns[j].accuracy * stake > 10 * allowed
         ]
         for j in rough:
             self._add(self.columns[j].policy, 0.01 * allowed / stake)
@@ -141,7 +143,7 @@ class Generation:
     def _proposal(self, multipliers: np.ndarray) -> Proposal:
         dynamics, weights = self.program.dynamics, self.master.weights / self.master.weights.sum()
         uses = np.zeros((*self.columns[0].policy.shape[:-1], dynamics.choice_count))
-        for j in np.flatnonzero(weights):
+        for j in np.flatnonzero(weights).tolist():
             policy = self.columns[j].policy
             steps = np.indices(policy.shape, sparse=True)[:-1]
             np.add.at(uses, (*steps, policy), weights[j] * np.maximum(self._visits(j), 0))

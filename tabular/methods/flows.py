@@ -68,7 +68,7 @@ def _total(program: Program) -> Flows:
 
 
 def _unichain(program: Program) -> Flows:
-    """Only recurrent choices get a variable. One state's equation follows from the rest: Σ x = 1 replaces it."""
+    """Only recurrent choices get a variable. Σ x = 1 replaces one equation, which the rest imply."""
     dynamics, choices = program.dynamics, np.flatnonzero(program.recurrent)
     states = np.unique(dynamics.owner[choices])[1:]
     whole = sparse.csr_array(np.ones((len(choices), 1)))

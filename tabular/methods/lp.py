@@ -75,7 +75,7 @@ def multichain(program: Program, criterion: Average) -> Formulation:
 
 
 def propose(program: Program, tolerance: float) -> Iterator[Proposal]:
-    """Clarabel's optimum lies inside the optimal face, which suits a stationary policy. HiGHS's is sharper."""
+    """Clarabel's optimum lies inside the optimal face, as a stationary policy needs. HiGHS's is sharper."""
     return filter(None, (_solved(program, solver) for solver in SOLVERS))
 
 

@@ -58,11 +58,11 @@ class Master:
         return self.values[:, 0] - self.values[:, 1:] @ multipliers
 
     def dual(self, multipliers: np.ndarray) -> float:
-        """What the policies so far tell of the dual function d(λ): a lower bound, met where one is a best response."""
+        """A lower bound on the dual function d(λ), met where one of the policies is a best response."""
         return self.lagrangians(multipliers).max()
 
     def _take_units(self, values: np.ndarray) -> None:
-        """HiGHS's tolerances are absolute, so it sees each value as a multiple of a small share of the first."""
+        """HiGHS's tolerances are absolute, so it gets values in hundredths of their own size."""
         self.units = 0.01 * np.maximum(np.abs(self.limits), FLOOR)
         self.unit = 0.01 * max(abs(values[0]), FLOOR, self.elastic * np.abs(self.limits).sum())
         self._set_price(

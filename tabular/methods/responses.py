@@ -28,7 +28,7 @@ class Responder(Protocol):
         """A policy within about `slack` of the best: from the start, or provably from every state."""
 
     def visits(self, policy: np.ndarray, accuracy: float) -> np.ndarray:
-        """How much the policy uses each of its entries. The flow equations may be off by `accuracy` in all."""
+        """How much the policy uses each of its entries. The flows may be off by `accuracy` in all."""
 
 
 class BackwardInduction:

@@ -1,4 +1,4 @@
-"""HiGHS's simplex method on the flow equations: the quickest way for small models, and it ends on a vertex."""
+"""HiGHS's simplex method on the flow equations: the quickest way for small models."""
 
 from collections.abc import Iterator
 

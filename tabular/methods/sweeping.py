@@ -88,7 +88,7 @@ class Sweeping:
 
     def _chain(self, policy: np.ndarray) -> sweeps.Chain:
         if (policy != self.packed).any():
-            self._pack(policy, reorder=np.count_nonzero(policy != self.ordered) > REORDER * len(policy))
+            self._pack(policy, reorder=int(np.count_nonzero(policy != self.ordered)) > REORDER * len(policy))
         return self.chain
 
     def _pack(self, policy: np.ndarray, reorder: bool) -> None:

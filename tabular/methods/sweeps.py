@@ -50,10 +50,10 @@ def downstream_first(likeliest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     size = len(likeliest)
     depth, path, places = np.full(size, -1, np.int32), np.empty(size, index), np.zeros(size + 2, index)
     for first in range(size):
-        state, length = index(first), 0
+        state, length = first, 0
         while depth[state] < 0:
             depth[state], path[length] = 0, state
-            state, length = likeliest[state], length + 1
+            state, length = int(likeliest[state]), length + 1
         reached = depth[state]
         for i in range(length):
             depth[path[i]] = reached + length - i

@@ -25,7 +25,11 @@ def read(path: Path) -> Model:
     sheet.require(
         (probability >= 0) & (probability <= 1 + 1e-9), lambda row: f"has the probability {probability[row]}"
     )
-    signals = {name: sheet.numbers(name) for name in sheet.columns if name not in COLUMNS}
+    signals = {
+        name: sheet.numbers(name)
+        for name in sheet.columns
+        if name not in COLUMNS and not sheet.is_prose(name)
+    }
     if not signals:
         raise InputError("there is no signal; add a column such as reward")
     listing = Listing(states, actions, state, action, successor, probability, _terminated(sheet))
@@ -47,7 +51,7 @@ def _column_names(cells: list[str]) -> list[str] | None:
 
 
 def _numbered(sheet: Sheet, *columns: str) -> tuple[Names, list[np.ndarray]]:
-    """The names in these columns, and each column as indices. Whole numbers are sorted; words keep their order."""
+    """The names in these columns, and the columns as indices. Numbers are sorted; words are not."""
     parts = [sheet.words(column) for column in columns]
     begins = np.cumsum([0] + [len(texts) for texts, _ in parts])
     texts = [unescaped(text) for part, _ in parts for text in part]

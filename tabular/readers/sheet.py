@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Collection
 from itertools import islice
 from pathlib import Path
@@ -41,7 +42,7 @@ class Sheet:
     def words(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """A column's distinct texts, and each row's index into them."""
         codes, texts = pd.factorize(self.columns[name])
-        words = np.array([text.strip() for text in texts.tolist()], object)
+        words = np.array([unicodedata.normalize("NFC", text.strip()) for text in texts.tolist()], object)
         self.require(np.append(words != "", False)[codes], lambda row: f"has no {name}")
         return words, codes
 
@@ -54,6 +55,11 @@ class Sheet:
             lambda row: f"has {str(column.iloc[row])!r} for {name}, which is no finite number",
         )
         return values
+
+    def is_prose(self, name: str) -> bool:
+        """Whether a column has text but not one number, as a column of remarks does."""
+        column = self.columns[name]
+        return not _is_numeric(column) and bool(np.isnan(self._parsed(column.dropna())).all())
 
     def _parsed(self, column: pd.Series) -> np.ndarray:
         codes, texts = pd.factorize(column.astype(str))

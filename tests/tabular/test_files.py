@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from pytest import approx  # noqa: PT013
 from scipy import sparse
 
 import tabular
@@ -62,6 +61,7 @@ def optimum(path):
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("0.5", "50%"),
+        CLEAN.replace("\n", ",remark\n"),
         CLEAN.replace(
             "state,action,next_state,probability,reward,risk",
             "State,ACTION,Next State,Probability,Reward,Risk",
@@ -73,7 +73,7 @@ def optimum(path):
     ],
 )
 def test_a_csv_file_as_people_save_it(tmp_path, text):
-    assert optimum(saved(tmp_path, text)) == approx(OPTIMUM)
+    assert optimum(saved(tmp_path, text)) == pytest.approx(OPTIMUM)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_faulty_csv_file_is_refused_with_the_place(tmp_path, capsys, old, new,
 
 
 def test_drn(tmp_path):
-    assert optimum(saved(tmp_path, DRN, "model.drn")) == approx(OPTIMUM)
+    assert optimum(saved(tmp_path, DRN, "model.drn")) == pytest.approx(OPTIMUM)
     with pytest.raises(InputError, match="limit"):
         tabular.read(saved(tmp_path, DRN.replace("\n2\n", "\n2000000000\n"), "model.drn"))
     with pytest.raises(InputError, match="nr_states"):
@@ -113,7 +113,7 @@ def test_prism_files(tmp_path):
     saved(tmp_path, "2 2\n0 -1\n1 5\n", "m.srew")
     saved(tmp_path, "2 3 1\n1 1 0 5\n", "m.trew")
     saved(tmp_path, '# Reward structure "risk"\n2 3 1\n1 0 0 2\n', "m2.trew")
-    assert optimum(path) == approx(OPTIMUM)
+    assert optimum(path) == pytest.approx(OPTIMUM)
     assert tabular.read(path).signal("enter_gone")[1].tolist() == [0.5, 1]
 
 
@@ -121,7 +121,7 @@ def test_prism_files(tmp_path):
 def test_dense_arrays_in_each_layout(tmp_path, axes):
     moves = np.array([[[0.5, 0.5], [0, 1], [0, 1]], [[0, 1]] * 3])
     np.savez(tmp_path / "m.npz", P=moves.transpose(axes), R=[[5, 10, 0], [-1] * 3], risk=[[1, 0, 0], [0] * 3])
-    assert optimum(tmp_path / "m.npz") == approx(OPTIMUM)
+    assert optimum(tmp_path / "m.npz") == pytest.approx(OPTIMUM)
 
 
 def test_ambiguous_and_pickled_arrays_are_refused(tmp_path):
@@ -135,7 +135,7 @@ def test_ambiguous_and_pickled_arrays_are_refused(tmp_path):
         with pytest.raises(InputError, match=message):
             tabular.read(tmp_path / "m.npz")
     np.savez(tmp_path / "m.npz", **arrays, layout="SAS")
-    assert optimum(tmp_path / "m.npz") == approx(OPTIMUM)
+    assert optimum(tmp_path / "m.npz") == pytest.approx(OPTIMUM)
 
 
 def test_arrays_are_checked():
@@ -151,7 +151,7 @@ def test_saving_keeps_the_model_and_overwrites_nothing(tmp_path, name, suffix):
     model = tabular.models.BUILT_IN[name]()
     copy = tabular.read(path := model.save(tmp_path / f"m{suffix}"))
     assert tuple(copy.states) == tuple(model.states)
-    assert tabular.solve(copy, model.problem).values == approx(tabular.solve(model).values)
+    assert tabular.solve(copy, model.problem).values == pytest.approx(tabular.solve(model).values)
     with pytest.raises(InputError, match="exists"):
         model.save(path)
 
@@ -171,8 +171,8 @@ def test_the_command_gives_json_and_an_exit_status(tmp_path, capsys):
         main(["solve", path, *FLAGS, "--frontier", "risk", "--plot", str(tmp_path / "f.svg"), "--json"]) == 0
     )
     answer = json.loads(capsys.readouterr().out)
-    assert (answer["value"], answer["multipliers"]["risk"]) == approx((OPTIMUM, 0.225))
-    assert [row["limit"] for row in answer["frontier"]] == approx([0, 1 / 0.525])
+    assert (answer["value"], answer["multipliers"]["risk"]) == pytest.approx((OPTIMUM, 0.225))
+    assert [row["limit"] for row in answer["frontier"]] == pytest.approx([0, 1 / 0.525])
     assert "limit on risk" in (tmp_path / "f.svg").read_text()
     assert main(["solve", path, *FLAGS, "--initial", "away", "--constraint", "risk>=0.5"]) == 1
     assert "would do: risk >= 0\n" in capsys.readouterr().out

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pytest import approx  # noqa: PT013
 from scipy.optimize import linprog
 
 from crl import AtMost, Average, Discounted, Horizon, InputError, Problem, RunError, Total
@@ -43,7 +42,7 @@ def with_limit(problem, limit):
 def test_all_methods_agree(seed, criterion):
     model, problem = random_case(seed, criterion)
     values = [solve(model, problem, method=name).value for name in ("simplex", "columns", "interior", "lp")]
-    assert values == approx([values[0]] * 4, rel=2e-8, abs=1e-9)
+    assert values == pytest.approx([values[0]] * 4, rel=2e-8, abs=1e-9)
 
 
 @quick
@@ -57,7 +56,7 @@ def test_the_optimum_is_the_best_mixture_of_all_deterministic_policies(seed):
         [np.linalg.solve(np.eye(5) - 0.9 * moves[states, p], paid[states, p])[0] for p in policies]
     )
     best = linprog(-values[:, 0], values[:, 1:].T, problem.bounds, np.ones((1, 81)), [1])
-    assert solve(model, problem).value == approx(-best.fun, abs=1e-7)
+    assert solve(model, problem).value == pytest.approx(-best.fun, abs=1e-7)
 
 
 @quick
@@ -75,8 +74,8 @@ def test_a_multiplier_lies_between_the_slopes_on_either_side(seed, criterion):
 @given(seeds, criteria, st.sampled_from([1e-6, 1e6]), st.sampled_from(["auto", "columns"]))
 def test_the_units_of_a_cost_change_nothing(seed, criterion, scale, method):
     plain, scaled = (solve(*random_case(2 * seed, criterion, factor), method=method) for factor in (1, scale))
-    assert scaled.value == approx(plain.value, rel=2e-8)
-    assert scaled.multipliers["cost"] * scale == approx(plain.multipliers["cost"], rel=1e-4, abs=1e-7)
+    assert scaled.value == pytest.approx(plain.value, rel=2e-8)
+    assert scaled.multipliers["cost"] * scale == pytest.approx(plain.multipliers["cost"], rel=1e-4, abs=1e-7)
 
 
 @quick
@@ -84,8 +83,8 @@ def test_the_units_of_a_cost_change_nothing(seed, criterion, scale, method):
 def test_duplicate_constraints_share_one_multiplier(seed, criterion):
     model, problem = random_case(2 * seed, criterion)
     once, twice = solve(model, problem), solve(model, Problem(criterion, problem.constraints * 2))
-    assert twice.value == approx(once.value, rel=2e-8)
-    assert twice.multipliers["cost"] + twice.multipliers["cost#2"] == approx(
+    assert twice.value == pytest.approx(once.value, rel=2e-8)
+    assert twice.multipliers["cost"] + twice.multipliers["cost#2"] == pytest.approx(
         once.multipliers["cost"], abs=1e-5
     )
 
@@ -102,7 +101,7 @@ def test_no_slack_is_feasible_and_a_little_less_is_not(seed, criterion, method):
     assert (none.status, none.clash, none.relaxation) == (
         "infeasible",
         ("cost",),
-        {"cost": approx(short, rel=1e-3)},
+        {"cost": pytest.approx(short, rel=1e-3)},
     )
 
 
@@ -143,26 +142,26 @@ def test_mixed_criteria_are_refused():
 
 @pytest.mark.parametrize("discount", [0.99, 0.99999])
 @pytest.mark.parametrize("share", [0.42, 0.05])
-def test_compiled_sweeps_agree_with_the_interior_point_method(discount, share):
+def test_compiled_sweeps_agree_with_the_simplex_method(discount, share):
     model = models.garnet(400, costs=3)
     problem = Problem(
         Discounted(discount), [AtMost(name, share / (1 - discount)) for name in model.signals[1:]]
     )
-    swept, inner = (solve(model, problem, method=name) for name in ("columns", "interior"))
-    assert swept.status == inner.status == ("optimal" if share > 0.1 else "infeasible")
-    assert (swept.value or 0) == approx(inner.value or 0, rel=2e-8)
-    assert sum(swept.relaxation.values()) == approx(sum(inner.relaxation.values()), rel=1e-2)
+    swept, vertex = (solve(model, problem, method=name) for name in ("columns", "simplex"))
+    assert swept.status == vertex.status == ("optimal" if share > 0.1 else "infeasible")
+    assert (swept.value or 0) == pytest.approx(vertex.value or 0, rel=2e-8)
+    assert sum(swept.relaxation.values()) == pytest.approx(sum(vertex.relaxation.values()), rel=1e-2)
 
 
 def test_many_constraints_agree_with_cvxpy():
     model = models.garnet(60, costs=40)
     problem = Problem(Discounted(0.99), [AtMost(name, 48) for name in model.signals[1:]])
-    assert solve(model, problem).value == approx(solve(model, problem, method="lp").value, rel=2e-8)
+    assert solve(model, problem).value == pytest.approx(solve(model, problem, method="lp").value, rel=2e-8)
 
 
 def test_repeated_successors_are_added_up():
     model, problem = models.garnet(6, successors=8), Problem(Average(), [AtMost("cost", 0.45)])
-    assert solve(model, problem, method="columns").value == approx(solve(model, problem).value)
+    assert solve(model, problem, method="columns").value == pytest.approx(solve(model, problem).value)
 
 
 @settings(quick, max_examples=10)
@@ -171,7 +170,7 @@ def test_the_frontier_is_the_optimum_between_its_breakpoints(seed, share):
     model, problem = random_case(seed, Discounted(0.9))
     curve = frontier(model, problem, "cost")
     limit = curve.limits[0] + 1.2 * share * np.ptp(curve.limits)
-    assert solve(model, with_limit(problem, limit)).value == approx(
+    assert solve(model, with_limit(problem, limit)).value == pytest.approx(
         np.interp(limit, curve.limits, curve.values), abs=1e-6
     )
     assert curve.error == 0

@@ -6,7 +6,6 @@ import sys
 
 import numpy as np
 import pytest
-from pytest import approx  # noqa: PT013
 
 import crl
 import tabular
@@ -16,7 +15,8 @@ from crl.core.task import FiniteTask, StorableTask, Task
 
 def test_a_model_is_a_task_and_is_light_to_import():
     assert all(isinstance(tabular.models.queue(), kind) for kind in (Task, FiniteTask, StorableTask))
-    code = "import sys, tabular.cli; sys.exit(bool({'torch', 'mujoco', 'cvxpy', 'numba', 'pandas'} & set(sys.modules)))"
+    heavy = {"torch", "mujoco", "cvxpy", "numba", "pandas", "matplotlib"}
+    code = f"import sys, tabular.cli; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -48,8 +48,28 @@ def test_each_column_has_its_own_criterion():
     model = tabular.Model([[[0.5], [0.5]]], {"reward": [[1, 0]]}, [1], ending=[[0.5, 0.5]])
     limits = [crl.AtMost("reward", 1, over=crl.Total())]
     always = model.exact_values(lambda seen: np.eye(2)[0 * seen], crl.Problem(crl.Discounted(0.5), limits))
-    assert always == approx([4 / 3, 2])
+    assert always == pytest.approx([4 / 3, 2])
     on_even_steps = model.exact_values(
         lambda seen: np.eye(2)[seen[:, 1] % 2], crl.Problem(crl.Horizon(4), limits)
     )
-    assert on_even_steps == approx([1.25, 1.25])
+    assert on_even_steps == pytest.approx([1.25, 1.25])
+
+
+def test_training_reports_the_exact_gap(tmp_path, capsys):
+    model = tabular.models.gridworld()
+    crl.train(model, model.problem, out=tmp_path / "a", steps=2000, threads=1, progress=False)
+    flags = [
+        "--discount",
+        "0.99",
+        "--constraint",
+        "cost<=0.05",
+        "--steps",
+        "2000",
+        "--threads",
+        "1",
+        "--json",
+    ]
+    assert main(["train", str(model.save(tmp_path / "m.csv")), "--out", str(tmp_path / "b"), *flags]) == 0
+    summaries = json.loads((tmp_path / "a/summary.json").read_text()), json.loads(capsys.readouterr().out)
+    for summary in summaries:
+        assert summary["objective"] + summary["gap"] == pytest.approx(tabular.solve(model).value)
