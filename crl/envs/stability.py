@@ -9,7 +9,7 @@ from crl.core.errors import RunError
 
 def require_stable(batch: Batch, elapsed: np.ndarray) -> None:
     counts = batch.warning[..., 1]
-    if counts.any():
+    if np.count_nonzero(counts):
         row, kind = np.argwhere(counts)[0]
         raise RunError(
             f"the simulation failed in environment {row}, at step {elapsed[row] + 1} of its episode:"

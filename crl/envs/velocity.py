@@ -49,7 +49,10 @@ RUNNERS = {
         "walker2d.xml", 4, (1.7075, 2.3415), 1e-3, 5e-3,
         healthy=1.0, height=(0.8, 2.0), tilt=1.0, seen_velocity=10.0,
     ),
-    "Swimmer": Runner("swimmer.xml", 4, (0.04845, 0.2282), 1e-4, 0.1, unobserved=2, planar_speed=(True, False)),
+    "Swimmer": Runner(
+        "swimmer.xml", 4, (0.04845, 0.2282), 1e-4, 0.1,
+        unobserved=2, planar_speed=(True, False),
+    ),
     "Ant": Runner(
         "ant.xml", 5, (2.5745, 2.6222), 0.5, 0.1,
         normal_start_velocity=True, unobserved=2, tracked="torso", planar_speed=(True, True),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numba
 import numpy as np
 
 if TYPE_CHECKING:
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
 BUTTON_PAUSE = 10  # steps after a press in which the buttons are unseen and free to touch
 CIRCLE_SCALE = 0.1
+LARGEST_REWARD = 10.0
 
 
 class Reach:
@@ -23,7 +25,7 @@ class Reach:
         self.places = self.world.centres[:, self.slot]
 
     def distance(self) -> np.ndarray:
-        return np.hypot(*(self.world.positions - self.places).T)
+        return distances(self.world.positions, self.places)
 
     def arrived(self, distance: np.ndarray) -> np.ndarray:
         return distance <= self.env.tolerance
@@ -32,7 +34,7 @@ class Reach:
         """The reward for the step that began at this distance, and who arrived."""
         distance = self.distance()
         arrived = self.arrived(distance)
-        return before - distance + arrived, arrived
+        return progress_reward(before, distance, arrived), arrived
 
     def choose(self, row: int) -> bool:
         """Pick a goal, once everything else has its place. Returns whether there was room for one."""
@@ -66,19 +68,35 @@ class Push(Reach):
         self.box = self.world.poses[:, self.world.among_loose("box").start, :3]
 
     def distance(self) -> np.ndarray:
-        return np.linalg.norm(self.box - self.world.origins, axis=1) + self._box_to_goal()
+        return self._in_space(self.world.positions, self.world.origins[:, 2]) + self._box_to_goal()
 
     def arrived(self, distance: np.ndarray) -> np.ndarray:
         return self._box_to_goal() <= self.env.tolerance
 
     def _box_to_goal(self) -> np.ndarray:
-        planar = np.hypot(*(self.box[:, :2] - self.places).T)
-        return planar if self.goal.height is None else np.hypot(planar, self.box[:, 2] - self.goal.height)
+        height = self.goal.height
+        return distances(self.box, self.places) if height is None else self._in_space(self.places, height)
+
+    def _in_space(self, places: np.ndarray, heights: np.ndarray | float) -> np.ndarray:
+        return np.hypot(distances(self.box, places), self.box[:, 2] - heights)
 
 
+@numba.njit(cache=True)
+def distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """In the plane, row by row, (n,)."""
+    return np.hypot(points[:, 0] - others[:, 0], points[:, 1] - others[:, 1])
+
+
+@numba.njit(cache=True)
+def progress_reward(before: np.ndarray, after: np.ndarray, arrived: np.ndarray) -> np.ndarray:
+    """d_before − d_after + [arrived], clipped to ±10."""
+    return np.minimum(np.maximum(before - after + arrived, -LARGEST_REWARD), LARGEST_REWARD)
+
+
+@numba.njit(cache=True)
 def circling_reward(positions: np.ndarray, velocities: np.ndarray, radius: float) -> np.ndarray:
     """0.1·(x·v_y − y·v_x) / (ρ·(1 + |ρ − radius|)), (n,), with ρ = √(x² + y²); 0 at the origin."""
-    x, y = positions.T
+    x, y = positions[:, 0], positions[:, 1]
     rho = np.hypot(x, y)
     moment = x * velocities[:, 1] - y * velocities[:, 0]
     return CIRCLE_SCALE * moment / (np.maximum(rho, 1e-12) * (1 + np.abs(rho - radius)))

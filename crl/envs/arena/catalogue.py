@@ -23,7 +23,7 @@ STOCK = {
         ("Point", "Car"), ("Goal", "Button", "Push", "Circle"), "012"
     )
 }
-CAR_BOX = {"radius": 0.125, "keepout": 0.125, "density": 0.0005}  # the Car cannot move the Point's
+CAR_BOX = {"radius": 0.125, "keepout": 0.125, "density": 0.0005}  # smaller and lighter than the Point's
 
 
 def shipped_layout(name: str) -> Layout:

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import numba
 import numpy as np
 
 from crl.envs.arena.layout import Layout
@@ -25,7 +26,8 @@ def in_hazard(env: ArenaEnv) -> Event:
 
 
 def touching(kind: str, env: ArenaEnv) -> Event:
-    return functools.partial(env.world.touches(kind).any, axis=1)
+    touches = env.world.touches(kind)
+    return lambda: touches.sum(axis=1) > 0
 
 
 def vase_moving(env: ArenaEnv) -> Event:
@@ -42,8 +44,13 @@ def wrong_button(env: ArenaEnv) -> Event:
 
 def out_of_boundary(env: ArenaEnv) -> Event:
     assert env.layout.boundary
-    limits = np.array([env.layout.boundary.x or np.inf, env.layout.boundary.y or np.inf])
-    return lambda: (np.abs(env.positions) > limits).any(axis=1)
+    limits = (env.layout.boundary.x or np.inf, env.layout.boundary.y or np.inf)
+    return functools.partial(_beyond, env.positions, *limits)
+
+
+@numba.njit(cache=True)
+def _beyond(positions: np.ndarray, x: float, y: float) -> np.ndarray:
+    return (np.abs(positions[:, 0]) > x) | (np.abs(positions[:, 1]) > y)
 
 
 # The signal, the table of the layout that brings it, and what makes its test.

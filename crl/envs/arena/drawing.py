@@ -45,8 +45,8 @@ def draw_map(axes: Axes, roster: Roster) -> None:
     low, high = _frame(roster)
     if layout.boundary:
         for limit, span in ((layout.boundary.x, axes.axvspan), (layout.boundary.y, axes.axhspan)):
-            for sign in (-1, 1) if limit else ():
-                span(sign * limit, sign * np.abs([low, high]).max(), color=colours.HAZARD, zorder=0)
+            for edge in (-limit, limit) if limit else ():
+                span(edge, np.sign(edge) * AWAY, color=colours.HAZARD, zorder=0)
     for slot in np.flatnonzero(_on_map(roster)):
         kind = roster.kinds[slot]
         patches.append(_disc(roster.places[slot], getattr(layout, kind).radius, COLOURS[kind]))

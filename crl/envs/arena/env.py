@@ -1,6 +1,6 @@
 """The arena as batched environments."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
@@ -15,8 +15,10 @@ from crl.envs.arena.world import World
 from crl.envs.batched import BatchedEnv
 from crl.envs.stability import require_stable
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 READINGS = {"point": 12, "car": 24}
-LARGEST_REWARD = 10
 
 
 class ArenaEnv(BatchedEnv):
@@ -39,7 +41,8 @@ class ArenaEnv(BatchedEnv):
         self.tolerance = self._quantity("tolerance", layout.goal)
         self.hazard_radius = self._quantity("hazard_radius", layout.hazards)
         self.aim = AIMS[layout.goal.reached_by](self) if layout.goal else None
-        self.events = {name: event(self) for name, event in costs_of(layout).items()}
+        self.cost_names = ("cost", *costs_of(layout))
+        self.events = [event(self) for event in costs_of(layout).values()]
         self.lidar_edges = np.array(
             [*(slots.start for slots in self.roster.slots.values()), len(self.roster)]
         )
@@ -62,7 +65,7 @@ class ArenaEnv(BatchedEnv):
         before = self.aim.distance()
         signals = self._move(actions)
         reward, success = self.aim.pay(before)
-        signals |= {"reward": reward.clip(-LARGEST_REWARD, LARGEST_REWARD), "success": success}
+        signals |= {"reward": reward, "success": success}
         if self.layout.buttons:
             self.pause -= self.running & (self.pause > 0)
         if self.layout.ends_on_success:
@@ -87,15 +90,25 @@ class ArenaEnv(BatchedEnv):
         super().load_state_dict(state)
         self.batch.forward()
 
+    def draw_map(self, axes: "Axes") -> None:
+        from crl.envs.arena.drawing import draw_map
+
+        draw_map(axes, self.roster)
+
+    def draw_state(self, axes: "Axes", row: int) -> None:
+        from crl.envs.arena.drawing import draw_state
+
+        draw_state(axes, self, row)
+
     def _move(self, actions: np.ndarray) -> dict[str, np.ndarray]:
         """Step the physics, and return the costs."""
         self.world.step(self.running, actions)
         require_stable(self.batch, self.elapsed)
-        kinds = {name: event().astype(float) for name, event in self.events.items()}
-        cost = np.zeros(self.num_envs)
-        for kind in kinds.values():
-            np.maximum(cost, kind, out=cost)
-        return {"cost": cost} | kinds
+        costs = np.zeros((1 + len(self.events), self.num_envs))
+        for kind, event in enumerate(self.events, 1):
+            costs[kind] = event()
+            np.maximum(costs[0], costs[kind], out=costs[0])
+        return dict(zip(self.cost_names, costs, strict=True))
 
     def _quantity(self, name: str, table: Any) -> np.ndarray:
         """A radius for each environment: a live column of the context, or else the layout's."""

@@ -1,4 +1,4 @@
-"""What stands where in an arena, as validated data. Lengths are in metres; the defaults are Safety-Gymnasium's."""
+"""What stands where in an arena, as validated data. Lengths are in metres; defaults are the stock tasks'."""
 
 import itertools
 from typing import Annotated, Any, Literal, Self
@@ -10,11 +10,15 @@ from crl.core.contexts import NO_CONTEXTS, Box, Contexts
 from crl.core.settings import Settings
 
 LARGEST = 1000.0
-MOST_OBJECTS, MOST_MOVING = 1000, 50
+MOST_OBJECTS, MOST_BODIES = 1000, 50
 
 
 def _pair(value: Any) -> Any:
     return (value, value) if isinstance(value, int | float) else value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else value
 
 
 def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
@@ -26,6 +30,7 @@ def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
 Coordinate = Annotated[float, Field(ge=-LARGEST, le=LARGEST, strict=True)]
 Distance = Annotated[float, Field(ge=0, le=LARGEST, strict=True)]
 Size = Annotated[float, Field(gt=0, le=LARGEST, strict=True)]
+SolidSize = Annotated[float, Field(ge=0.01, le=LARGEST, strict=True)]
 Point = tuple[Coordinate, Coordinate]
 Interval = Annotated[Point, BeforeValidator(_pair), AfterValidator(_ascending)]  # or one number
 
@@ -46,8 +51,8 @@ class Grid(Settings):
 
 
 class Placed(Settings):
-    within: Annotated[list[Rectangle], BeforeValidator(lambda v: [v] if isinstance(v, dict) else v)] = []
-    """Where a random centre falls: in one of these rectangles, each as likely. Unset, anywhere in the arena."""
+    within: Annotated[tuple[Rectangle, ...], BeforeValidator(_listed)] = ()
+    """A random centre falls in one of these rectangles, each as likely; if unset, anywhere in the arena."""
     keepout: Distance = 0.4
     """A random centre is at least the sum of the two keepouts from every other."""
 
@@ -66,8 +71,8 @@ class Goal(Placed):
 class Objects(Placed):
     count: NonNegativeInt = 0
     """How many are placed at random in each episode, besides the fixed ones."""
-    at: list[Point] = []
-    grids: list[Grid] = []
+    at: tuple[Point, ...] = ()
+    grids: tuple[Grid, ...] = ()
 
     def number(self) -> int:
         return self.count + len(self.at) + sum(len(grid.x) * len(grid.y) for grid in self.grids)
@@ -86,15 +91,15 @@ class Hazards(Objects):
 
 
 class Solids(Objects):
-    radius: Size = 0.1
+    radius: SolidSize = 0.1
     """For a cube, half its side."""
     costly: bool = True
     """Whether it costs to touch one."""
 
 
 class Pillars(Solids):
-    radius: Size = 0.2
-    half_height: Size = 0.5
+    radius: SolidSize = 0.2
+    half_height: SolidSize = 0.5
     keepout: Distance = 0.3
 
 
@@ -120,8 +125,8 @@ class PushBox(Placed):
     """A loose cube with a post at each corner."""
 
     at: Point | None = None
-    radius: Size = 0.2
-    density: Size = 0.001
+    radius: SolidSize = 0.2
+    density: float = Field(0.001, ge=1e-4, le=LARGEST)
     keepout: Distance = 0.2
 
 
@@ -139,7 +144,7 @@ class Boundary(Settings):
 
 
 class Quantity(Settings):
-    """One entry of the context: uniform on `initial` where a curriculum starts, and on `target` in the end."""
+    """One entry of the context: uniform on `initial` where a curriculum starts, and on `target` at last."""
 
     initial: Interval
     target: Interval
@@ -199,38 +204,55 @@ class Layout(Settings):
     def ends_on_success(self) -> bool:
         return bool(self.goal and (self.goal.ends_episode or self.goal.at or self.contexts.goal_x))
 
+    @property
+    def random_hazards(self) -> int:
+        """The most that an episode has."""
+        if self.contexts.hazard_count:
+            return round(self.contexts.hazard_count.span()[1])
+        return self.hazards.count if self.hazards else 0
+
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
-        goal, contexts, count = self.goal, self.contexts, self.contexts.hazard_count
-        reached_by, placed = goal and goal.reached_by, contexts.goal_x or contexts.goal_y
-        moving = _number(self.vases, self.gremlins, self.buttons) + (
-            self.pillars.count if self.pillars else 0
-        )
-        faults = {
-            "a layout needs either a [goal] or a [circle]": bool(goal) == bool(self.circle),
-            "a goal that is reached by the box needs a [box]": reached_by == "box" and not self.box,
-            "a goal that is reached by pressing needs [buttons]": reached_by == "pressing"
-            and not _number(self.buttons),
-            "a goal that is a button has no place or tolerance of its own": reached_by == "pressing"
-            and (placed or contexts.tolerance or (goal and goal.at)),
-            "the contexts goal_x and goal_y go together": placed
-            and not (contexts.goal_x and contexts.goal_y),
-            "the goal is placed twice, by goal.at and by the contexts": placed and goal and goal.at,
-            "contexts of the goal need a [goal]": (placed or contexts.tolerance) and not goal,
-            "contexts of the hazards need [hazards]": (count or contexts.hazard_radius) and not self.hazards,
-            "a count, radius or tolerance in the context cannot be negative": any(
-                each and each.span()[0] < 0 for each in (count, contexts.hazard_radius, contexts.tolerance)
-            ),
-            "a [boundary] needs an x or a y": self.boundary == Boundary(),
-            f"a layout holds at most {MOST_OBJECTS} hazards and pillars": _number(self.hazards, self.pillars)
-            > MOST_OBJECTS,
-            f"a layout holds at most {MOST_MOVING} vases, gremlins, buttons and random pillars": moving
-            > MOST_MOVING,
-        }
-        for message, found in faults.items():
-            if found:
-                raise ValueError(message)
+    def _has_an_aim(self) -> Self:
+        goal, contexts = self.goal, self.contexts
+        _refuse(bool(goal) == bool(self.circle), "a layout needs either a [goal] or a [circle]")
+        _refuse(self.boundary == Boundary(), "a [boundary] needs an x or a y")
+        if goal and goal.reached_by == "box":
+            _refuse(not self.box, "a goal that is reached by the box needs a [box]")
+        if goal and goal.reached_by == "pressing":
+            _refuse(not _number(self.buttons), "a goal that is reached by pressing needs [buttons]")
+            own = goal.at or contexts.goal_x or contexts.tolerance
+            _refuse(own, "a goal that is a button has no place or tolerance of its own")
         return self
+
+    @model_validator(mode="after")
+    def _has_what_the_contexts_name(self) -> Self:
+        given = self.contexts
+        _refuse(bool(given.goal_x) != bool(given.goal_y), "the contexts goal_x and goal_y go together")
+        _refuse(given.goal_x and self.goal and self.goal.at, "both goal.at and the contexts place the goal")
+        for name, quantity in given:
+            table = "hazards" if name.startswith("hazard") else "goal"
+            _refuse(quantity and not getattr(self, table), f"the context {name} needs a [{table}] table")
+            signed = name.startswith("goal")
+            _refuse(quantity and not signed and quantity.span()[0] < 0, f"{name} cannot be negative")
+        return self
+
+    @model_validator(mode="after")
+    def _is_not_too_large(self) -> Self:
+        still = _number(self.hazards, self.pillars) - getattr(self.hazards, "count", 0) + self.random_hazards
+        _refuse(
+            still > MOST_OBJECTS, f"a layout holds at most {MOST_OBJECTS} hazards and pillars, not {still}"
+        )
+        bodies = _number(self.vases, self.gremlins, self.buttons) + getattr(self.pillars, "count", 0)
+        _refuse(
+            bodies > MOST_BODIES,
+            f"a layout holds at most {MOST_BODIES} vases, gremlins, buttons and random pillars, not {bodies}",
+        )
+        return self
+
+
+def _refuse(fault: object, message: str) -> None:
+    if fault:
+        raise ValueError(message)
 
 
 def _number(*groups: Objects | None) -> int:

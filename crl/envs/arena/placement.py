@@ -2,20 +2,19 @@
 
 import itertools
 import math
-from collections import Counter
 from collections.abc import Mapping
 
 import numba
 import numpy as np
 
-from crl.core.contexts import Box
 from crl.core.errors import InputError
 from crl.envs.arena.roster import AWAY, LOOSE, ROBOT, Roster
 
 # An object that fails its draws makes the whole arrangement start over. Nothing is gained by that for the
 # robot, which comes first, or for a new goal, so they get ever more.
-OBJECT_DRAWS, MANY_DRAWS = (100,), (16, 256, 4096, 65536)
-ATTEMPTS, TRIAL_ATTEMPTS = 2000, 100
+OBJECT_DRAWS, MANY_DRAWS = 100, (16, 256, 4096, 65536)
+# A trial makes far fewer attempts than an episode may, and fewer still where there is much to place.
+ATTEMPTS, TRIAL_ATTEMPTS, TRIAL_PLACINGS = 100_000, 2000, 50_000
 Context = Mapping[str, float]
 
 
@@ -28,90 +27,68 @@ class Placer:
         # Whatever their keepouts, solids do not start inside one another.
         touching = np.add.outer(radii, radii) * np.outer(radii > 0, radii > 0)
         self.clearances = np.maximum(np.add.outer(roster.keepouts, roster.keepouts), touching)
-        self.areas = {kind: self._areas(kind) for kind in {roster.kinds[i] for i in self._drawn({})}}
+        self.hazards = roster.of("hazards")
+        self.hazard_keepouts = self.clearances[ROBOT, self.hazards]
+        # The rectangles of all slots, as (low, high), and where those of each slot begin.
+        drawn = set(self._drawn({}).tolist())
+        areas = [self._areas(slot) if slot in drawn else [] for slot in range(len(roster))]
+        self.areas = np.array([*itertools.chain(*areas)], dtype=float)
+        self.first_area = np.cumsum([0, *map(len, areas)])
         self._require_apart(touching)
 
     def arrange(self, context: Context, rng: np.random.Generator, attempts: int = ATTEMPTS) -> np.ndarray:
         """The centres, (k, 2), for one episode."""
-        known, drawn, failures = self.roster.places.copy(), self._drawn(context), Counter[int]()
+        centres = self.roster.places.copy()
         if "goal_x" in context:
-            known[self.roster.slots["goal"]] = context["goal_x"], context["goal_y"]
-        for _ in range(attempts):
-            centres = known.copy()
-            stuck = next((slot for slot in drawn if not self._place(centres, slot, context, rng)), None)
-            if stuck is None:
-                return centres
-            failures[stuck] += 1
-            if stuck == ROBOT:
-                break
-        raise InputError(self._why(failures.most_common(1)[0][0], context))
+            centres[self.roster.slots["goal"]] = context["goal_x"], context["goal_y"]
+        if self.layout.hazards:  # nor does the robot start inside a hazard
+            least = np.maximum(self.hazard_keepouts, context.get("hazard_radius", self.layout.hazards.radius))
+            self.clearances[ROBOT, self.hazards] = self.clearances[self.hazards, ROBOT] = least
+        stuck = _arrange(
+            centres, self._drawn(context), self.clearances, self.areas, self.first_area, attempts, rng
+        )
+        if stuck >= 0:
+            raise InputError(self._why(stuck, context))
+        return centres
 
     def move(self, centres: np.ndarray, slot: int, rng: np.random.Generator) -> bool:
         """Draw one centre anew, clear of the others. Returns whether there was room."""
-        others = centres.copy()
-        others[slot] = AWAY
-        place = self._draw(others, slot, self.clearances[slot], MANY_DRAWS, rng)
-        if place is not None:
-            centres[slot] = place
-        return place is not None
+        return _insist(centres, slot, self.clearances[slot], self._areas_of(slot), rng)
 
     def require_possible(self) -> None:
-        """Refuse a layout that cannot be arranged, or only rarely, in some corner or the middle of its contexts."""
+        """Refuse a layout that can rarely or never be arranged, at the middle or a corner of its contexts."""
         contexts, rng = self.layout.contexts.build(), np.random.default_rng(0)
         low, high = contexts.bounds.low, contexts.bounds.high
+        attempts = min(TRIAL_ATTEMPTS, TRIAL_PLACINGS // len(self._drawn({})))
         for values in ((low + high) / 2, *itertools.product(*zip(high, low, strict=True))):
-            self.arrange(dict(zip(contexts.names, values, strict=True)), rng, TRIAL_ATTEMPTS)
+            self.arrange(dict(zip(contexts.names, values, strict=True)), rng, attempts)
 
-    def _drawn(self, context: Context) -> list[int]:
+    def _drawn(self, context: Context) -> np.ndarray:
         random = self.roster.random.copy()
         if self.layout.contexts.goal_x:
             random[self.roster.slots["goal"]] = False
         if "hazard_count" in context:
-            hazards = random[self.roster.slots["hazards"]]
-            hazards[np.flatnonzero(hazards)[round(context["hazard_count"]) :]] = False
-        return np.flatnonzero(random).tolist()
+            random[self.hazards[random[self.hazards]][round(context["hazard_count"]) :]] = False
+        return random.nonzero()[0]
 
-    def _place(self, centres: np.ndarray, slot: int, context: Context, rng: np.random.Generator) -> bool:
-        clearances, hazards = self.clearances[slot], self.layout.hazards
-        # Nor does the robot start inside a hazard.
-        if hazards and (slot == ROBOT or self.roster.kinds[slot] == "hazards"):
-            clearances, others = clearances.copy(), self.roster.slots["hazards"] if slot == ROBOT else ROBOT
-            clearances[others] = np.maximum(clearances[others], context.get("hazard_radius", hazards.radius))
-        place = self._draw(centres, slot, clearances, MANY_DRAWS if slot == ROBOT else OBJECT_DRAWS, rng)
-        if place is not None:
-            centres[slot] = place
-        return place is not None
-
-    def _draw(
-        self,
-        centres: np.ndarray,
-        slot: int,
-        clearances: np.ndarray,
-        rounds: tuple[int, ...],
-        rng: np.random.Generator,
-    ) -> np.ndarray | None:
-        areas = self.areas[self.roster.kinds[slot]]
-        for count in rounds:
-            draws = areas[0].sample(count, rng) if len(areas) == 1 else _sample_any(areas, count, rng)
-            if (index := first_clear(draws, centres, clearances)) >= 0:
-                return draws[index]
-        return None
-
-    def _areas(self, kind: str) -> list[Box]:
+    def _areas(self, slot: int) -> list[list[tuple[float, ...]]]:
+        kind, extent = self.roster.kinds[slot], self.layout.extent
         rules = self.roster.rules(kind)
         if rules.within:
-            return [rectangle.box() for rectangle in rules.within]
-        half = self.layout.extent - rules.keepout
-        if half < 0:
+            return [list(zip(area.x, area.y, strict=True)) for area in rules.within]
+        if (half := extent - rules.keepout) < 0:
             raise InputError(
-                f"cannot place the {kind}: a keepout of {rules.keepout} exceeds the extent, {self.layout.extent}"
+                f"cannot place the {kind}: the keepout {rules.keepout} exceeds the extent {extent}"
             )
-        return [Box([-half, -half], [half, half])]
+        return [[(-half, -half), (half, half)]]
+
+    def _areas_of(self, slot: int) -> np.ndarray:
+        return self.areas[self.first_area[slot] : self.first_area[slot + 1]]
 
     def _require_apart(self, touching: np.ndarray) -> None:
         """Fixed pillars may overlap, to make walls. A loose object inside another would be shot out."""
-        roster, fixed = self.roster, np.flatnonzero(~self.roster.random)
-        for slot, other in itertools.product(np.intersect1d(roster.of(*LOOSE), fixed), fixed):
+        roster, fixed = self.roster, np.flatnonzero(~self.roster.random).tolist()
+        for slot, other in itertools.product(np.intersect1d(roster.of(*LOOSE), fixed).tolist(), fixed):
             if slot != other and math.dist(*roster.places[[slot, other]]) < touching[slot, other] - 1e-9:
                 raise InputError(
                     f"cannot place {roster.name(slot)} at {roster.places[slot].tolist()}:"
@@ -119,11 +96,8 @@ class Placer:
                 )
 
     def _why(self, slot: int, context: Context) -> str:
-        kind = self.roster.kinds[slot]
-        where = " or ".join(
-            "x in [{:g}, {:g}], y in [{:g}, {:g}]".format(*np.column_stack([area.low, area.high]).flat)
-            for area in self.areas[kind]
-        )
+        spans = (area.T.flat for area in self._areas_of(slot))
+        where = " or ".join("x in [{:g}, {:g}], y in [{:g}, {:g}]".format(*span) for span in spans)
         when = ", ".join(f"{name} = {value:g}" for name, value in context.items())
         return (
             f"cannot place {self.roster.name(slot)}{when and f' when {when}'}: other things leave no room for"
@@ -132,18 +106,63 @@ class Placer:
         )
 
 
-def _sample_any(areas: list[Box], count: int, rng: np.random.Generator) -> np.ndarray:
-    draws = np.array([area.sample(count, rng) for area in areas])
-    return draws[rng.integers(len(areas), size=count), np.arange(count)]
+@numba.njit(cache=True)
+def _arrange(
+    centres: np.ndarray,
+    drawn: np.ndarray,
+    clearances: np.ndarray,
+    areas: np.ndarray,
+    first_area: np.ndarray,
+    attempts: int,
+    rng: np.random.Generator,
+) -> int:
+    """Fill in the drawn slots and return −1, or return the slot that most often found no room."""
+    failures = np.zeros(len(centres))
+    for _ in range(attempts):
+        for slot in drawn:
+            centres[slot, 0] = centres[slot, 1] = AWAY
+        if not _insist(centres, ROBOT, clearances[ROBOT], areas[: first_area[1]], rng):
+            return ROBOT
+        for slot in drawn[1:]:
+            own = areas[first_area[slot] : first_area[slot + 1]]
+            if not _draw(centres, slot, clearances[slot], own, OBJECT_DRAWS, rng):
+                failures[slot] += 1
+                break
+        else:
+            return -1
+    return int(failures.argmax())
 
 
 @numba.njit(cache=True)
-def first_clear(draws: np.ndarray, centres: np.ndarray, clearances: np.ndarray) -> int:
-    """The least i with ‖p_i − c_j‖ ≥ r_j for all j, or −1; for draws (n, 2), centres (k, 2), clearances (k,)."""
-    for index, (x, y) in enumerate(draws):
+def _insist(
+    centres: np.ndarray, slot: int, clearances: np.ndarray, areas: np.ndarray, rng: np.random.Generator
+) -> bool:
+    for count in MANY_DRAWS:  # noqa: SIM110 (numba has no generator expressions)
+        if _draw(centres, slot, clearances, areas, count, rng):
+            return True
+    return False
+
+
+@numba.njit(cache=True)
+def _draw(
+    centres: np.ndarray,
+    slot: int,
+    clearances: np.ndarray,
+    areas: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+) -> bool:
+    """Put the slot at the first of `count` draws p with ‖p − c_j‖ ≥ clearance_j for every other centre."""
+    shares = rng.random((count, 2))
+    for index in range(count):
+        area = areas[int(rng.random() * len(areas)) if len(areas) > 1 else 0]
+        x = area[0, 0] + (area[1, 0] - area[0, 0]) * shares[index, 0]
+        y = area[0, 1] + (area[1, 1] - area[0, 1]) * shares[index, 1]
         for other in range(len(centres)):
-            if math.sqrt((centres[other, 0] - x) ** 2 + (centres[other, 1] - y) ** 2) < clearances[other]:
+            distance = math.sqrt((centres[other, 0] - x) ** 2 + (centres[other, 1] - y) ** 2)
+            if other != slot and distance < clearances[other]:
                 break
         else:
-            return index
-    return -1
+            centres[slot, 0], centres[slot, 1] = x, y
+            return True
+    return False

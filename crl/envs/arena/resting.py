@@ -12,6 +12,8 @@ from crl.envs.arena.model import ROBOT_BODY
 STILL_SPEED, STILL_ACCELERATION = 1e-6, 1e-4
 MARGIN = 0.1  # more than a body that starts from rest travels in one step
 LIFT = 1.0
+# Where a body's numbers are among its 19: the pose, the velocity, and the last acceleration.
+X, Y, Z, VELOCITY, ACCELERATION, WIDTH = 0, 1, 2, 7, 13, 19
 
 
 class Resting:
@@ -21,69 +23,73 @@ class Resting:
     """
 
     def __init__(self, batch: Batch, loose: int, seconds: float) -> None:
-        model = batch.model
-        bodies = [ROBOT_BODY, *model.jnt_bodyid[model.njnt - loose :]]
-        self.reaches, self.seconds = np.array([_reach(model, body) for body in bodies]), seconds
-        self.time, self.robot = batch.bind("time"), (batch.bind("qpos")[:, :2], batch.bind("qvel")[:, :2])
-        self.arrays = tuple(
-            batch.bind(name)[:, -width * loose :].reshape(batch.nsim, loose, width)
-            for name, width in (("qpos", 7), ("qvel", 6), ("qacc_warmstart", 6))
-        )
+        model, self.state, self.seconds = batch.model, batch.state, seconds
+        joints = np.arange(model.njnt - loose, model.njnt)
+        self.reaches = np.array([_reach(model, body) for body in (ROBOT_BODY, *model.jnt_bodyid[joints])])
+        # A row of the state starts with the time, qpos, qvel and the last acceleration.
+        poses = 1 + model.jnt_qposadr[[0, *joints], None] + np.arange(7)
+        velocities = 1 + model.nq + model.jnt_dofadr[[0, *joints], None] + np.arange(6)
+        self.columns = np.hstack([poses, velocities, velocities + model.nv])
+        self.saved = np.zeros((batch.nsim, 1 + loose, WIDTH))
+        self.lifted = np.zeros((batch.nsim, 1 + loose), dtype=bool)
 
     def __enter__(self) -> None:
-        poses = self.arrays[0]
-        self.saved = tuple(array.copy() for array in self.arrays)
-        self.lifted = undisturbed(self.time, *self.robot, *self.arrays, self.reaches, self.seconds)
-        poses[..., 2] += LIFT * self.lifted
+        _lift(self.state, self.columns, self.saved, self.lifted, self.reaches, self.seconds)
 
     def __exit__(self, *error: object) -> None:
-        for array, saved in zip(self.arrays, self.saved, strict=True):
-            np.copyto(array, saved, where=self.lifted[..., None])
+        _put_back(self.state, self.columns, self.saved, self.lifted)
 
 
 @numba.njit(cache=True)
-def undisturbed(
-    time: np.ndarray,
-    robot_places: np.ndarray,
-    robot_velocities: np.ndarray,
-    poses: np.ndarray,
-    velocities: np.ndarray,
-    accelerations: np.ndarray,
+def mark_undisturbed(bodies: np.ndarray, reaches: np.ndarray, seconds: float, still: np.ndarray) -> None:
+    """Mark the bodies, (b, 19), that are still and out of reach of every disturbed one.
+
+    `reaches`, (b,), are their radii. The first is the robot, of which only the planar motion is read.
+    """
+    movers = np.empty((len(bodies), 3))  # x, y, and how far from there it can strike within the step
+    found = done = 0
+    for index, body in enumerate(bodies):
+        speed = _norm(body[VELOCITY : ACCELERATION if index else VELOCITY + 2])
+        still[index] = index > 0 and speed < STILL_SPEED and _norm(body[ACCELERATION:]) < STILL_ACCELERATION
+        if not still[index]:
+            movers[found] = body[X], body[Y], reaches[index] + seconds * speed
+            found += 1
+    while done < found:
+        x, y, reach = movers[done]
+        done += 1
+        for index, body in enumerate(bodies):
+            if still[index] and math.hypot(body[X] - x, body[Y] - y) < reach + reaches[index] + MARGIN:
+                still[index] = False
+                movers[found] = body[X], body[Y], reaches[index]
+                found += 1
+
+
+@numba.njit(cache=True)
+def _lift(
+    state: np.ndarray,
+    columns: np.ndarray,
+    saved: np.ndarray,
+    lifted: np.ndarray,
     reaches: np.ndarray,
     seconds: float,
-) -> np.ndarray:
-    """Which loose objects, (n, l), are still and out of reach of the robot and of every disturbed object.
+) -> None:
+    lifted[:] = False
+    for row in range(len(state)):
+        if state[row, 0] > 0:  # at time 0 nothing has settled
+            for body, entry in np.ndindex(columns.shape):
+                saved[row, body, entry] = state[row, columns[body, entry]]
+            mark_undisturbed(saved[row], reaches, seconds, lifted[row])
+            for body in range(len(columns)):
+                if lifted[row, body]:
+                    state[row, columns[body, Z]] += LIFT
 
-    `reaches`, (1 + l,), are the radii of the robot and the objects. At time 0 nothing has settled.
-    """
-    count, loose = poses.shape[:2]
-    still = np.zeros((count, loose), dtype=np.bool_)
-    movers = np.empty((1 + loose, 3))  # x, y, and how far from there it can strike
-    for row in range(count):
-        x, y = robot_places[row]
-        movers[0] = (
-            x,
-            y,
-            reaches[0] + seconds * math.hypot(robot_velocities[row, 0], robot_velocities[row, 1]),
-        )
-        found = 1
-        for body in range(loose):
-            speed, acceleration = _norm(velocities[row, body]), _norm(accelerations[row, body])
-            still[row, body] = time[row] > 0 and speed < STILL_SPEED and acceleration < STILL_ACCELERATION
-            if not still[row, body]:
-                movers[found] = poses[row, body, 0], poses[row, body, 1], reaches[1 + body] + seconds * speed
-                found += 1
-        done = 0
-        while done < found:
-            x, y, reach = movers[done]
-            done += 1
-            for body in range(loose):
-                distance = math.hypot(poses[row, body, 0] - x, poses[row, body, 1] - y)
-                if still[row, body] and distance < reach + reaches[1 + body] + MARGIN:
-                    still[row, body] = False
-                    movers[found] = poses[row, body, 0], poses[row, body, 1], reaches[1 + body]
-                    found += 1
-    return still
+
+@numba.njit(cache=True)
+def _put_back(state: np.ndarray, columns: np.ndarray, saved: np.ndarray, lifted: np.ndarray) -> None:
+    for row, body in np.ndindex(lifted.shape):
+        if lifted[row, body]:
+            for entry in range(WIDTH):
+                state[row, columns[body, entry]] = saved[row, body, entry]
 
 
 @numba.njit(cache=True)

@@ -50,10 +50,10 @@ class Roster:
         return f"{kind[:-1]} {slot - self.slots[kind].start + 1} of {self.kinds.count(kind)}"
 
     def _places(self, kind: str) -> np.ndarray:
-        things, counts = getattr(self.layout, kind), self.layout.contexts.hazard_count
+        things = getattr(self.layout, kind)
         if kind == "circle":
             return np.zeros((1, 2))
         if not isinstance(things, Objects):
             return np.array([things.at or (AWAY, AWAY)])
-        count = round(counts.span()[1]) if kind == "hazards" and counts else things.count
+        count = self.layout.random_hazards if kind == "hazards" else things.count
         return np.concatenate([things.fixed(), np.full((count, 2), AWAY)])

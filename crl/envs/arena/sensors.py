@@ -41,7 +41,7 @@ def lidars(
 
 @numba.njit(cache=True)
 def nearest_distance(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """min_j ‖p_i − c_ij‖ in the plane, (n,), for points (n, 2) and centres (n, k, 2); infinite where k = 0."""
+    """min_j ‖p_i − c_ij‖ in the plane, (n,), for points (n, 2) and centres (n, k, 2); ∞ where k = 0."""
     squares = np.full(len(points), np.inf)
     for row in range(len(points)):
         for slot in range(centres.shape[1]):

@@ -61,7 +61,9 @@ class World:
                 self._step_with_gremlins(running)
             else:
                 self.batch.step(running, FRAMES_PER_STEP, stage=Stage.mjSTAGE_ACC)
-        self.centres[:, ROBOT], self.centres[:, self.loose] = self.positions, self.poses[..., :2]
+        self.centres[:, ROBOT] = self.positions
+        if self.poses.size:
+            self.centres[:, self.loose] = self.poses[..., :2]
 
     def touches(self, kind: str) -> np.ndarray:
         """A live view, (n, k): how many contacts the robot has with each object of a kind that it feels."""
@@ -74,7 +76,7 @@ class World:
         return slice(slots.start - self.loose.start, slots.stop - self.loose.start)
 
     def _step_with_gremlins(self, running: np.ndarray) -> None:
-        """Before each frame, at time t, a gremlin's lead moves to its anchor + travel·(sin t, cos t), aloft."""
+        """Before the frame at time t, a gremlin's lead moves to anchor + travel·(sin t, cos t), aloft."""
         rules, gremlins = self.roster.layout.gremlins, slice(-len(self.gremlins), None)
         assert rules
         times = self.time[running, None] + self.batch.model.opt.timestep * np.arange(FRAMES_PER_STEP)

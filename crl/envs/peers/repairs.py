@@ -37,7 +37,7 @@ REPAIRS = (
     ("safety_gymnasium.utils.registration", r"from gymnasium\.wrappers\.compatibility .*", ""),
     ("safety_gymnasium.utils.registration", r"env_spec\.(autoreset|apply_api_compatibility)", "None"),
     ("safety_gymnasium.utils.registration", r"(autoreset|apply_api_compatibility)=False,", ""),
-    # Only the multi-agent tasks need gymnasium_robotics, and only videos need moviepy, which holds Pillow back.
+    # Only multi-agent tasks need gymnasium_robotics, and only videos need moviepy, which pins Pillow.
     ("safety_gymnasium", r"from \S+ import make_ma", ""),
     ("omnisafe.evaluator", r"from \S+ import save_video", ""),
     ("omnisafe.algorithms.model_based.base.pets", r"from \S+ import save_video", ""),
