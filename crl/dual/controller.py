@@ -77,7 +77,7 @@ class Controller:
         if len(batch) != len(self.sums):
             if self.steps:
                 raise InputError(
-                    f"this controller steers {len(self.sums)} environments, not {len(batch)}; reset() it first"
+                    f"this controller steers {len(self.sums)} environments, not {len(batch)}; reset() it"
                 )
             self.reset(len(batch))
         self.unheard += 1
@@ -91,7 +91,9 @@ class Controller:
         return self.maximiser(batch, multipliers / np.maximum(excess, 1), deterministic)
 
     def hear(self, signals: Mapping[str, ArrayLike]) -> None:
-        """One step's constrained signals by name: numbers, or arrays (n,). An environment's `info` will do."""
+        """One step's constrained signals by name, such as an `info`: numbers, or arrays (n,)."""
+        if not isinstance(signals, Mapping):
+            raise InputError(f"hear() takes the signals by name, {self.problem.signals[1:]}, not {signals!r}")
         heard = np.empty_like(self.sums)
         for column, constraint in enumerate(self.problem.constraints):
             if constraint.signal not in signals:
@@ -165,9 +167,9 @@ class Controller:
         if beyond.any() and not self.left_range:
             self.left_range, column = True, int(beyond.argmax())
             warnings.warn(
-                f"after {self.steps} steps the multiplier of {self.problem.names[column]!r} has left the trained"
-                f" range, 0 to {self.maximiser.ceilings[column]:g}: the requirements may be infeasible, or"
-                " augmentation.largest_multiplier too small",
+                f"after {self.steps} steps the multiplier of {self.problem.names[column]!r} has left the"
+                f" trained range, 0 to {self.maximiser.ceilings[column]:g}: the requirements may be"
+                " infeasible, or augmentation.largest_multiplier too small",
                 MultiplierRangeWarning,
                 stacklevel=3,
             )

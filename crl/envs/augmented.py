@@ -29,7 +29,9 @@ class AugmentedTask(Task):
         augmentation.require_time_averages(constrained)
         self.base, self.constrained, self.ceilings = base, constrained, settings.ceilings(constrained)
         if LAGRANGIAN in constrained.signals:
-            raise InputError(f"state augmentation keeps the name {LAGRANGIAN!r} for itself; rename that signal")
+            raise InputError(
+                f"state augmentation keeps the name {LAGRANGIAN!r} for itself; rename that signal"
+            )
         self.signals, self.max_steps, own = (*base.signals, LAGRANGIAN), settings.episode_steps, base.contexts
         # A task's own context takes effect only at a restart.
         self.restart_every = 1 if own else settings.restart_every
@@ -93,7 +95,9 @@ class AugmentedEnvs(VectorWrapper):
 
     def _restart(self, mask: np.ndarray, seed: int | None = None) -> None:
         if mask.any():
-            options = {"reset_mask": mask} | ({"context": self.context[:, : self.split]} if self.split else {})
+            options = {"reset_mask": mask} | (
+                {"context": self.context[:, : self.split]} if self.split else {}
+            )
             self.sensed = self.env.reset(seed=seed, options=options)[0]
 
     def _observe(self) -> np.ndarray:

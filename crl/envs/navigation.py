@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from crl.core.chance import chance_constraint
 from crl.core.criteria import Horizon
+from crl.core.errors import InputError
 from crl.core.problem import Problem
 from crl.core.task import Task
 from crl.envs import colours
@@ -19,10 +20,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SIDE, STRIDE, NOISE = 10.0, 0.25, 0.05
+MOVES = STRIDE * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
 STEPS, RISK = 100, 0.1
 GOAL, GOAL_RADIUS = np.array([8.5, 1.5]), 0.5
 STARTS, START_SPREAD = np.array([[0.5, 2.5], [1, 9], [5, 6], [8, 9.5]]), 0.1
 OBSTACLES = ("disc", "lower_ellipse", "upper_ellipse", "bar", "corner")
+WAVES = np.hstack([2 * np.pi / length * np.array([[1, 0, 0.7, 0.7], [0, 1, 0.7, -0.7]]) for length in (8, 3)])
 
 
 def inside_obstacles(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
@@ -46,12 +49,17 @@ def inside_obstacles(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
 
 
 class NavigationEnv(BatchedEnv):
-    """s′ = clip(s + 0.25·a + 0.05·N(0, I)), and the reward is −‖s′ − goal‖². Reaching the goal ends it."""
+    """s′ = clip(s + one of eight moves + 0.05·N(0, I)), and the reward is −‖s′ − goal‖², until the goal.
+
+    It observes s, then the sines and cosines of eight plane waves at s. They say nothing of the obstacles,
+    but let a small network change its mind within the width of one.
+    """
 
     state_arrays = ("positions",)
 
     def __init__(self, count: int) -> None:
-        super().__init__(count, spaces.Box(0, SIDE, (2,)), spaces.Box(-1, 1, (2,)), max_steps=STEPS)
+        low, high = np.repeat(np.float32([[0, -1], [SIDE, 1]]), [2, 2 * WAVES.shape[1]], axis=1)
+        super().__init__(count, spaces.Box(low, high), spaces.Discrete(len(MOVES)), max_steps=STEPS)
         self.positions = np.zeros((count, 2))
 
     def restart(self, rows: np.ndarray) -> None:
@@ -59,7 +67,9 @@ class NavigationEnv(BatchedEnv):
         self.positions[rows] = self.np_random.choice(STARTS, len(rows)) + offsets
 
     def advance(self, actions: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        moves = STRIDE * actions.clip(-1, 1) + NOISE * self.np_random.standard_normal(actions.shape)
+        if not np.isin(actions, range(len(MOVES))).all():
+            raise InputError(f"an action is a whole number from 0 to {len(MOVES) - 1}")
+        moves = MOVES[actions.astype(int)] + self.np_random.normal(0, NOISE, self.positions.shape)
         self.positions = (self.positions + moves).clip(0, SIDE)
         squared_distance = ((self.positions - GOAL) ** 2).sum(axis=1)
         success = squared_distance <= GOAL_RADIUS**2
@@ -67,7 +77,8 @@ class NavigationEnv(BatchedEnv):
         return signals | {"reward": -squared_distance, "success": success}, success
 
     def sense(self) -> np.ndarray:
-        return self.positions
+        phases = (self.positions @ WAVES).astype(np.float32)
+        return np.hstack([self.positions, np.sin(phases), np.cos(phases)])
 
 
 class Navigation(Task):

@@ -74,16 +74,18 @@ def deploy(
     return Trace(problem, *(np.stack(column) for column in zip(*rows, strict=True)))
 
 
-def draw_multipliers(axes: Axes, trace: Trace, steps: int | None = None, row: int = 0) -> None:
-    """The multipliers of one environment, over its first `steps` steps."""
-    _draw_lines(axes, trace.multipliers[:steps, row], trace.problem)
-    axes.set(title="multipliers", ylim=(0, None))
+def draw_multipliers(
+    axes: Axes, trace: Trace, steps: int | None = None, row: int = 0, only: slice = slice(None)
+) -> None:
+    """The multipliers of one environment, over its first `steps` steps. `only` picks constraints."""
+    _draw_lines(axes, trace.multipliers[:steps, row], trace.problem, only)
+    axes.set(title="multipliers", ylim=(0, 1.2 * axes.get_ylim()[1]))  # room for the legend
 
 
 def draw_averages(
     axes: Axes, trace: Trace, steps: int | None = None, row: int = 0, only: slice = slice(None)
 ) -> None:
-    """One environment's running averages, each against its requirement. `only` picks constraints."""
+    """One environment's running averages, each against its requirement."""
     averages, bounds = trace.running_averages()[:steps, row, 1:], trace.problem.bounds
     _draw_lines(axes, averages, trace.problem, only)
     for column in range(len(bounds))[only]:

@@ -17,7 +17,7 @@ CAPACITY, PERIOD = 30.0, 25  # three slots at full power, to last for 25
 class BatteryEnv(PowerEnv):
     """b′ = b − p with p ≤ b, and all batteries are refilled every 25 slots.
 
-    It observes the fades, the charges and the slots left. "empty" counts the batteries that a slot leaves empty.
+    It observes the fades, the charges and the slots left. "empty" counts the empty batteries.
     """
 
     state_arrays = ("fades", "charges")
@@ -48,7 +48,7 @@ class BatteryEnv(PowerEnv):
 
 
 class Battery(Task):
-    """Give four interfering pairs their mean rates, and let their batteries run empty as seldom as possible."""
+    """Give four interfering pairs their mean rates, with batteries that are empty as seldom as possible."""
 
     def __init__(self) -> None:
         self.radio = Power()

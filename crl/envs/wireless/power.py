@@ -46,7 +46,9 @@ class PowerEnv(BatchedEnv):
 
     def __init__(self, count: int, task: "Power", sensors: spaces.Box | None = None) -> None:
         pairs = len(task.gains)
-        super().__init__(count, sensors or spaces.Box(0, MAX_FADE, (pairs,)), spaces.Box(0, MAX_POWER, (pairs,)))
+        super().__init__(
+            count, sensors or spaces.Box(0, MAX_FADE, (pairs,)), spaces.Box(0, MAX_POWER, (pairs,))
+        )
         self.task, self.fades = task, np.ones((count, pairs, pairs))
 
     def restart(self, rows: np.ndarray) -> None:
@@ -72,7 +74,7 @@ class Power(Task):
         pairs: int = Field(4, ge=1, le=MOST_PAIRS)
         """m."""
         channel: Literal["fading", "unit"] = "fading"
-        """Under "unit" every gain is always 1 and each pair needs a rate of 1. Two such pairs need power 3."""
+        """Under "unit" every gain is always 1, and so is the required rate. Two such pairs need power 3."""
         network: NonNegativeInt = 0
         """Picks the pairs' places and mean gains."""
 
@@ -89,4 +91,12 @@ class Power(Task):
         return PowerEnv(count, self)
 
     def recipe(self, preset: str) -> dict[str, Any]:
-        return read_recipe("power", preset)
+        """More pairs need more steps and a gentler rate, and their interference raises the multipliers."""
+        recipe, pairs = read_recipe("power", preset), len(self.gains)
+        if not recipe:
+            return recipe
+        return recipe | {
+            "steps": 100_000 * max(pairs, 4),
+            "learner.actor_rate": min(0.003, 0.02 / pairs),
+            "augmentation.largest_multiplier": 5.0 + pairs,
+        }

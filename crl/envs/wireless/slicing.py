@@ -45,16 +45,20 @@ def slice_means(values: np.ndarray) -> np.ndarray:
 
 
 class SlicingEnv(BatchedEnv):
-    """The shares are the softmax of the action, and a slice's flows split its share equally.
+    """The shares are a softmax of the action, and a slice's flows split its share equally.
 
-    Of each slice it observes the mean and the largest share that its flows need to keep up with their demand,
-    their mean backlog in seconds of demand, and their mean capacity. Each episode is a new network.
+    A flow has a capacity (its service if its slice had the whole band), a need (demand / capacity) and a wait
+    (queue / capacity). The observation is each slice's mean of the three, then the low-latency flows' needs
+    and root waits, the neediest last. Each episode is a new network.
     """
 
     state_arrays = ("snr", "capacities", "demands", "queues")
 
     def __init__(self, count: int) -> None:
-        sensors, actions = spaces.Box(0, 2, (4 * len(SLICES),)), spaces.Box(-1, 1, (len(SLICES),))
+        sensors, actions = (
+            spaces.Box(0, 2, (3 * len(SLICES) + 2 * SIZES[1],)),
+            spaces.Box(-1, 1, (len(SLICES),)),
+        )
         super().__init__(count, sensors, actions, max_steps=WINDOWS)
         self.snr, self.capacities, self.demands, self.queues = np.ones((4, count, SIZES.sum()))
 
@@ -76,14 +80,18 @@ class SlicingEnv(BatchedEnv):
         return signals | {"best_effort": best_effort, "reward": best_effort}, np.zeros(self.num_envs, bool)
 
     def sense(self) -> np.ndarray:
-        needs = self.demands / np.maximum(self.capacities, self.demands)
-        largest = np.maximum.reduceat(needs, FIRSTS, axis=1)
-        backlog, capacity = slice_means(self.queues / self.demands), slice_means(self.capacities) / 20
-        return np.hstack([slice_means(needs), largest, backlog, capacity]).clip(max=2)
+        capacities = np.maximum(self.capacities, 1)
+        needs, waits = self.demands / capacities, self.queues / capacities
+        low = slice(FIRSTS[1], FIRSTS[2])
+        neediest = np.argsort(needs[:, low] + waits[:, low], axis=1)
+        flows = [np.take_along_axis(values[:, low], neediest, axis=1) for values in (needs, np.sqrt(waits))]
+        means = [slice_means(values) for values in (needs, waits, capacities / 20)]
+        return np.hstack([*means, *flows]).clip(max=2)
 
     def _faded(self, snr: np.ndarray) -> np.ndarray:
-        """Each flow's service in Mb/s if its slice had the whole band, under a new Rayleigh fade."""
-        return BAND * np.log2(1 + snr * self.np_random.standard_exponential(snr.shape)) / np.repeat(SIZES, SIZES)
+        """The capacities in Mb/s, under new Rayleigh fades."""
+        fades = self.np_random.standard_exponential(snr.shape)
+        return BAND * np.log2(1 + snr * fades) / np.repeat(SIZES, SIZES)
 
 
 def shares_of(actions: np.ndarray) -> np.ndarray:
