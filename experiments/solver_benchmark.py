@@ -52,7 +52,7 @@ CAP = 30.0
 
 
 def timed(set_up: Callable[[], rivals.Timed], cap: float) -> dict[str, float]:
-    """The best of up to five runs, within a second. A run that is capped or fails has no value."""
+    """The best of up to five runs, within 0.2 seconds. A run that is capped or fails has no value."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_run, args=(set_up, cap, sender))
@@ -66,11 +66,11 @@ def timed(set_up: Callable[[], rivals.Timed], cap: float) -> dict[str, float]:
 def _run(set_up: Callable[[], rivals.Timed], cap: float, sender: Connection) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Storm's warnings
     run, times = set_up(), []
-    while len(times) < 5 and sum(times) < 1:
+    while len(times) < 5 and sum(times) < 0.2:
         signal.setitimer(signal.ITIMER_PROF, cap)
-        begun = time.process_time()
+        begun = time.thread_time()  # the process clock moves in whole ticks while the timer is armed
         value = run()
-        times.append(time.process_time() - begun)
+        times.append(time.thread_time() - begun)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     sender.send({"seconds": min(times), "value": value, "gigabytes": peak})
 

@@ -14,28 +14,30 @@ MAGNIFY = 1024.0
 
 def propose(program: Program, tolerance: float) -> Iterator[Proposal]:
     lp = flows(program)
-    if found := vertex(lp, program.limits, program.elastic):
+    # Near a discount of 1, flows and values are large already.
+    magnify = min(MAGNIFY, 1e4 * (1 - program.discount)) if program.discount < 1 else MAGNIFY
+    if found := vertex(lp, program.limits, program.elastic, magnify):
         yield lp.proposal(*found)
 
 
 def vertex(
-    lp: Flows, limits: np.ndarray, elastic: bool = False
+    lp: Flows, limits: np.ndarray, elastic: bool = False, magnify: float = MAGNIFY
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
     """An optimal x, the duals of the flow equations, and those of the limits. None if there is no optimum."""
     solver, matrix, (count, equations) = highs.new_solver(), lp.matrix, lp.matrix.shape
-    highs.add_empty_rows(solver, MAGNIFY * lp.source, MAGNIFY * lp.source)
+    highs.add_empty_rows(solver, magnify * lp.source, magnify * lp.source)
     bounds = np.zeros(count), np.full(count, np.inf)
     solver.addCols(
-        count, MAGNIFY * lp.payoffs[0], *bounds, matrix.nnz, matrix.indptr, matrix.indices, matrix.data
+        count, magnify * lp.payoffs[0], *bounds, matrix.nnz, matrix.indptr, matrix.indices, matrix.data
     )
     rows, charged = np.nonzero(lp.payoffs[1:])
     begins, lower = np.searchsorted(rows, np.arange(len(limits))), np.full(len(limits), -np.inf)
     solver.addRows(
-        len(limits), lower, MAGNIFY * limits, len(rows), begins, charged, lp.payoffs[1 + rows, charged]
+        len(limits), lower, magnify * limits, len(rows), begins, charged, lp.payoffs[1 + rows, charged]
     )
     for row in range(len(limits) * elastic):
-        solver.addCol(-MAGNIFY, 0, np.inf, 1, np.array([equations + row]), np.array([-1.0]))
+        solver.addCol(-magnify, 0, np.inf, 1, np.array([equations + row]), np.array([-1.0]))
     if (found := highs.optimum(solver)) is None:
         return None
-    x, duals = found[0] / MAGNIFY, found[1] / MAGNIFY
+    x, duals = found[0] / magnify, found[1] / magnify
     return x[:count], duals[:equations], duals[equations:]
