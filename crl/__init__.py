@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from crl.core.chance import chance_constraint
 from crl.core.contexts import Box, Contexts, Samples
 from crl.core.criteria import Average, Discounted, Horizon, Total
 from crl.core.curriculum import Curriculum
@@ -10,12 +11,15 @@ from crl.core.episodes import Episodes
 from crl.core.errors import InputError, RunError
 from crl.core.problem import AtLeast, AtMost, Problem
 from crl.core.task import Task
+from crl.dual.descent import Approximate, Response, dual_descent
+from crl.dual.mixing import best_mixture, cutting_planes, uniform_mixture
 from crl.envs.adapter import GymnasiumTask
 from crl.envs.registration import register_environments
 
 if TYPE_CHECKING:
     from crl.training.agents import load_policy
     from crl.training.api import evaluate, resume, train
+    from crl.training.oracle import LearnerOracle
     from crl.training.run import Run
 
 # These need torch, which takes seconds to import.
@@ -23,6 +27,7 @@ _LAZY = {
     "train": "crl.training.api",
     "resume": "crl.training.api",
     "evaluate": "crl.training.api",
+    "LearnerOracle": "crl.training.oracle",
     "Run": "crl.training.run",
     "load_policy": "crl.training.agents",
 }
@@ -37,6 +42,7 @@ def __getattr__(name: str) -> Any:
 
 
 __all__ = [
+    "Approximate",
     "AtLeast",
     "AtMost",
     "Average",
@@ -48,14 +54,21 @@ __all__ = [
     "GymnasiumTask",
     "Horizon",
     "InputError",
+    "LearnerOracle",
     "Problem",
+    "Response",
     "Run",
     "RunError",
     "Samples",
     "Task",
     "Total",
+    "best_mixture",
+    "chance_constraint",
+    "cutting_planes",
+    "dual_descent",
     "evaluate",
     "load_policy",
     "resume",
     "train",
+    "uniform_mixture",
 ]

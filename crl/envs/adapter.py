@@ -18,6 +18,7 @@ from crl.core.problem import Problem
 from crl.core.task import Task
 from crl.envs.batched import BatchedEnv
 from crl.envs.checker import check
+from crl.envs.recipes import read_recipe
 from crl.envs.shard import Shard
 from crl.envs.workers import Local, Worker
 
@@ -55,7 +56,7 @@ class GymnasiumTask(Task):
         return GymnasiumEnvs(self, count, processes if processes > 1 and _travels(self.factory) else 1)
 
     def recipe(self, preset: str) -> dict[str, Any]:
-        return {"evaluation": {"environments": 10, "episodes": 10, "final_episodes": 100}}
+        return read_recipe("own", preset)
 
 
 class GymnasiumEnvs(BatchedEnv):

@@ -15,6 +15,7 @@ class GaussianActor(nn.Module):
         self.log_deviation = nn.Parameter(torch.full((space.low.size,), float(np.log(deviation))))
         bounded = space.bounded_below & space.bounded_above
         low, high = np.where(bounded, space.low, -1), np.where(bounded, space.high, 1)
+        self.bounded = np.flatnonzero(bounded).tolist()
         self.centre, self.radius = low / 2 + high / 2, high / 2 - low / 2
 
     def forward(self, features: torch.Tensor) -> distributions.Distribution:
@@ -29,6 +30,13 @@ class GaussianActor(nn.Module):
         return mean + np.exp(self.log_deviation.numpy(force=True)) * rng.standard_normal(
             mean.shape, np.float32
         )
+
+    def overshoot(self, distribution: distributions.Distribution) -> torch.Tensor | float:
+        """mean Σ_j [|μ_j| − 1]₊² over the bounded actions.
+
+        Far beyond a bound every sample is clipped alike, so no advantage could ever bring the mean back.
+        """
+        return (distribution.mean[:, self.bounded].abs() - 1).relu().square().sum(dim=1).mean()
 
     def to_space(self, draws: np.ndarray) -> np.ndarray:
         actions = self.centre + self.radius * draws.reshape(len(draws), *self.space.shape)
@@ -73,6 +81,9 @@ class CategoricalActor(nn.Module):
         """A sample by the Gumbel-max trick, or the mode where there is no generator."""
         logits = self.logits(features).numpy(force=True)
         return (logits if rng is None else logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+
+    def overshoot(self, distribution: distributions.Distribution) -> torch.Tensor | float:
+        return 0.0
 
     def to_space(self, draws: np.ndarray) -> np.ndarray:
         return draws + self.space.start

@@ -43,6 +43,8 @@ class PPOLagrangian:
         """ε of the clipped surrogate."""
         entropy: NonNegativeFloat = 0.0
         """The weight of the entropy bonus, which falls linearly to 0 over the run."""
+        overshoot: NonNegativeFloat = 0.0
+        """The weight of a penalty on Gaussian means beyond the action bounds."""
         max_kl: PositiveFloat = 0.02
         """No further pass starts once the mean KL(old‖new) exceeds this."""
         max_gradient: PositiveFloat | None = None
@@ -102,6 +104,8 @@ class PPOLagrangian:
             )
             if settings.entropy:
                 gain = gain + settings.entropy * remaining * distribution.entropy().mean()
+            if settings.overshoot:
+                gain = gain - settings.overshoot * self.policy.actor.overshoot(distribution)
             critic_loss = mse_loss(self.critic.outputs(features), targets, reduction="sum") / len(targets)
             (critic_loss - gain).backward()
             self.actor_optimiser.step(settings.actor_rate * remaining)

@@ -67,6 +67,17 @@ def test_box_actions_reach_the_optimum_and_its_multiplier(tmp_path):
     assert run.table()["multiplier/cost"].iloc[-1] == pytest.approx(1, abs=0.1)
 
 
+def test_a_mean_that_ran_to_a_bound_comes_back_when_the_multiplier_catches_up(tmp_path):
+    # a = 1 is best until λ passes 1, which takes the first 50 of 100 updates.
+    def make():
+        return Bandit(spaces.Box(-1, 1, (1,)), lambda a: (a[0], {"cost": a[0]}))
+
+    problem = crl.Problem(crl.Total(), [crl.AtMost("cost", -1)])
+    run = crl.train(make, problem, out=tmp_path, steps=20_000, settings=QUICK, multiplier={"rate": 0.02})
+    assert run.table()["train/value/cost"].max() > 0.9
+    assert run.summary["constraints"][0]["value"] < -0.5
+
+
 def test_discrete_actions_mix_to_meet_two_constraints(tmp_path):
     # The cheapest action may take half of the plays, and the dearest needs a fifth: (0.5, 0.3, 0.2).
     def make():
