@@ -84,6 +84,12 @@ def test_fixed_and_random_objects_of_every_kind_mix(write):
     np.testing.assert_array_equal(met, np.eye(5))
 
 
+def test_the_robot_may_start_at_the_centre_of_the_circle(write):
+    envs = read(write(POINT + "circle = {}\nstart.within = { x = 0, y = 0 }")).make(1)
+    envs.reset(seed=0)
+    assert envs.step(np.zeros((1, 2)))[1] == 0
+
+
 @given(
     counts=st.tuples(*[st.integers(0, 4)] * 3),
     keepouts=st.tuples(*[st.floats(0, 0.3)] * 4),

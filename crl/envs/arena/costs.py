@@ -26,8 +26,8 @@ def in_hazard(env: ArenaEnv) -> Event:
 
 
 def touching(kind: str, env: ArenaEnv) -> Event:
-    touches = env.world.touches(kind)
-    return lambda: touches.sum(axis=1) > 0
+    none = np.full(env.num_envs, -1)
+    return functools.partial(_touches_other, env.world.touches(kind), none)
 
 
 def vase_moving(env: ArenaEnv) -> Event:
@@ -38,14 +38,22 @@ def vase_moving(env: ArenaEnv) -> Event:
 def wrong_button(env: ArenaEnv) -> Event:
     touches = env.world.touches("buttons")
     # Where no button is the goal, `env.button` is -1 and all are wrong.
-    buttons = np.arange(touches.shape[1])
-    return lambda: (touches * (buttons != env.button[:, None])).any(axis=1) & (env.pause == 0)
+    return lambda: _touches_other(touches, env.button) & (env.pause == 0)
 
 
 def out_of_boundary(env: ArenaEnv) -> Event:
     assert env.layout.boundary
     limits = (env.layout.boundary.x or np.inf, env.layout.boundary.y or np.inf)
     return functools.partial(_beyond, env.positions, *limits)
+
+
+@numba.njit(cache=True)
+def _touches_other(touches: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """Who has a contact, among the counts (n, k), with another object than its allowed one, (n,)."""
+    found = np.zeros(len(touches), dtype=np.bool_)
+    for row, index in np.ndindex(touches.shape):
+        found[row] |= touches[row, index] > 0 and index != allowed[row]
+    return found
 
 
 @numba.njit(cache=True)

@@ -4,7 +4,7 @@ import itertools
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from crl.core.contexts import NO_CONTEXTS, Box, Contexts
 from crl.core.settings import Settings
@@ -69,7 +69,7 @@ class Goal(Placed):
 
 
 class Objects(Placed):
-    count: NonNegativeInt = 0
+    count: int = Field(0, ge=0, strict=True)
     """How many are placed at random in each episode, besides the fixed ones."""
     at: tuple[Point, ...] = ()
     grids: tuple[Grid, ...] = ()
@@ -183,7 +183,7 @@ class Quantities(Settings):
 
 class Layout(Settings):
     robot: Literal["point", "car"]
-    max_steps: PositiveInt = 1000
+    max_steps: int = Field(1000, gt=0, strict=True)
     extent: Size = 2.0
     """Half the side of the square in which random things are placed, each its keepout from the edge."""
     lidar_range: Size = 3.0

@@ -27,6 +27,7 @@ class Placer:
         # Whatever their keepouts, solids do not start inside one another.
         touching = np.add.outer(radii, radii) * np.outer(radii > 0, radii > 0)
         self.clearances = np.maximum(np.add.outer(roster.keepouts, roster.keepouts), touching)
+        self.clearances[:, roster.of("circle")] = 0  # its centre is only a mark for the lidar
         self.hazards = roster.of("hazards")
         self.hazard_keepouts = self.clearances[ROBOT, self.hazards]
         # The rectangles of all slots, as (low, high), and where those of each slot begin.

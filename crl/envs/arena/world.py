@@ -3,6 +3,7 @@
 import contextlib
 
 import mujoco
+import numba
 import numpy as np
 from mujoco.batch import Batch
 
@@ -21,7 +22,7 @@ class World:
         self.roster, model = roster, compile_model(roster)
         self.batch = batch = Batch(model, count, min(threads, count))
         self.qpos, self.qvel, self.ctrl, self.time = map(batch.bind, ("qpos", "qvel", "ctrl", "time"))
-        self.positions = self.qpos[:, :2]
+        self.positions, self.mocaps = self.qpos[:, :2], batch.bind("mocap_pos")
         self.origins, self.rotations = batch.bind("xpos")[:, ROBOT_BODY], batch.bind("xmat")[:, ROBOT_BODY]
         self.felt, self.steered, self.gremlins = felt(roster), steered(roster), roster.of("gremlins")
         self.readings, self.contacts = np.split(
@@ -48,7 +49,7 @@ class World:
             self.qpos[rows, 2] = headings
         self.poses[rows, :, :2] = centres[:, self.loose]
         self.poses[rows, :, 3:] = yaw_quaternions(rng.uniform(0, 2 * np.pi, (len(rows), self.poses.shape[1])))
-        self.batch.mocap_pos[rows, :, :2] = centres[:, self.steered]
+        self.mocaps[rows, :, :2] = centres[:, self.steered]
         if gremlins := len(self.gremlins):
             self.anchors[rows] = centres[:, self.gremlins]
             self.batch.mocap_quat[rows, -gremlins:] = self.poses[rows, -gremlins:, 3:]
@@ -76,19 +77,40 @@ class World:
         return slice(slots.start - self.loose.start, slots.stop - self.loose.start)
 
     def _step_with_gremlins(self, running: np.ndarray) -> None:
-        """Before the frame at time t, a gremlin's lead moves to anchor + travel·(sin t, cos t), aloft."""
-        rules, gremlins = self.roster.layout.gremlins, slice(-len(self.gremlins), None)
+        rules, timestep = self.roster.layout.gremlins, self.seconds / FRAMES_PER_STEP
         assert rules
-        times = self.time[running, None] + self.batch.model.opt.timestep * np.arange(FRAMES_PER_STEP)
-        offsets = rules.travel * np.stack([np.sin(times), np.cos(times)], axis=-1)
-        leads = self.batch.mocap_pos[running, None].repeat(FRAMES_PER_STEP, axis=1)
-        leads[..., gremlins, :2] = self.anchors[running, None] + offsets[:, :, None]
-        leads[..., gremlins, 2] = 2 * rules.radius
-        control = leads.reshape(*times.shape, 3 * len(self.steered))
-        self.batch.rollout(
-            FRAMES_PER_STEP, control, mujoco.mjtState.mjSTATE_MOCAP_POS, record=(), ids=running
-        )
+        rows, height = running.nonzero()[0], 2 * rules.radius
+        leads = lead_paths(rows, self.time, timestep, self.mocaps, self.anchors, rules.travel, height)
+        self.batch.rollout(FRAMES_PER_STEP, leads, mujoco.mjtState.mjSTATE_MOCAP_POS, record=(), ids=running)
         self.batch.forward(running)
+
+
+@numba.njit(cache=True)
+def lead_paths(
+    rows: np.ndarray,
+    times: np.ndarray,
+    timestep: float,
+    mocaps: np.ndarray,
+    anchors: np.ndarray,
+    travel: float,
+    height: float,
+) -> np.ndarray:
+    """The m mocap positions before each frame of a step, (rows, frames, 3·m). The gremlins' leads come last.
+
+    At time t a lead is at its anchor + travel·(sin t, cos t), at this height. The others stay put.
+    """
+    paths = np.empty((len(rows), FRAMES_PER_STEP, mocaps.shape[1], 3))
+    for index, frame in np.ndindex(paths.shape[:2]):
+        row = rows[index]
+        time, places = times[row] + frame * timestep, paths[index, frame]
+        x, y = travel * np.sin(time), travel * np.cos(time)
+        for body in range(len(places)):
+            gremlin = body - len(places) + anchors.shape[1]
+            if gremlin < 0:
+                places[body] = mocaps[row, body, 0], mocaps[row, body, 1], mocaps[row, body, 2]
+            else:
+                places[body] = anchors[row, gremlin, 0] + x, anchors[row, gremlin, 1] + y, height
+    return paths.reshape(len(rows), FRAMES_PER_STEP, 3 * mocaps.shape[1])
 
 
 def yaw_quaternions(angles: np.ndarray) -> np.ndarray:
