@@ -18,7 +18,8 @@ from crl.envs.registration import register_environments
 
 if TYPE_CHECKING:
     from crl.training.agents import load_policy
-    from crl.training.api import evaluate, resume, train
+    from crl.training.api import resume, train
+    from crl.training.judging import evaluate
     from crl.training.oracle import LearnerOracle
     from crl.training.run import Run
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "train": "crl.training.api",
     "resume": "crl.training.api",
-    "evaluate": "crl.training.api",
+    "evaluate": "crl.training.judging",
     "LearnerOracle": "crl.training.oracle",
     "Run": "crl.training.run",
     "load_policy": "crl.training.agents",

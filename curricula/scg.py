@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from crl.core.contexts import Contexts
+from crl.core.contexts import Box, Contexts
 from crl.core.curriculum import Curriculum
 from crl.core.episodes import Episodes
 from crl.core.errors import InputError, unknown
@@ -19,6 +19,7 @@ from curricula.source import annealed, mixture_weights, scatter, spreads
 from curricula.transport import constrained_step, transport
 
 JITTER = 0.001  # of each side of the context box
+DEFAULT_STEP = 0.1  # of its diagonal
 
 
 class Phase(IntEnum):
@@ -37,8 +38,9 @@ class ParticleSettings(Settings):
     cost_threshold: float | dict[str, float] | None = None
     """D̃: the undiscounted episode cost that a context may have, for all constraints or by name.
     Unset, it is the constraint's bound, or 1 where that is 0."""
-    step_bound: PositiveFloat = 0.5
-    """ε: the limit on half the squared Wasserstein distance of one step."""
+    step_bound: PositiveFloat | None = None
+    """ε: the limit on half the squared Wasserstein distance of one step.
+    Unset, distances are in sides of the context box, and a step may cover a tenth of its diagonal."""
     priority: float = Field(1.0, ge=0, le=1)
     """α: the mixture's share for a phase's own aim, reached in phase 1 and left in phase 2."""
     annealing: PositiveInt = 10
@@ -79,14 +81,19 @@ class SCG(Curriculum):
                 f"curriculum.episodes, {settings.episodes}, exceeds the {settings.particles} particles"
             )
         self.contexts, self.settings, self.rng, self.signs = contexts, settings, rng, problem.signs
+        # Everything inside the teacher, its particles and buffers included, is measured in these units.
+        sides = np.where(contexts.bounds.sides > 0, contexts.bounds.sides, 1)
+        self.units = np.ones(len(sides)) if settings.step_bound else sides
+        self.bounds = Box(contexts.bounds.low / self.units, contexts.bounds.high / self.units)
+        self.step_bound = settings.step_bound or len(sides) * DEFAULT_STEP**2 / 2
         self.thresholds = cost_thresholds(problem, settings.cost_threshold)
         # Unlike the paper's zero mean, the prior calls a context that nobody has tried unsafe.
         priors = np.array([0.0, *(self.thresholds + np.abs(self.thresholds))])
-        bandwidths = settings.bandwidth * np.where(contexts.bounds.sides > 0, contexts.bounds.sides, 1)
+        bandwidths = settings.bandwidth * sides / self.units
         self.estimator = (
             GaussianProcesses(priors) if settings.estimator == "gp" else KernelRegression(priors, bandwidths)
         )
-        self.particles = contexts.initial.sample(settings.particles, rng)
+        self.particles = contexts.initial.sample(settings.particles, rng) / self.units
         empty = Outcomes(self.particles[:0], np.empty(0), np.empty((0, len(self.signs))))
         self.successes = self.failures = self.pending = empty
         self.phase, self.phase_updates = Phase.SAFETY if problem.constraints else Phase.PERFORMANCE, 0
@@ -97,12 +104,18 @@ class SCG(Curriculum):
             self.contexts.bounds,
             self.particles[self.rng.integers(len(self.particles), size=count)],
         )
-        return bounds.clip(chosen + JITTER * bounds.sides * self.rng.uniform(-1, 1, chosen.shape))
+        return bounds.clip(
+            chosen * self.units + JITTER * bounds.sides * self.rng.uniform(-1, 1, chosen.shape)
+        )
 
     def hear(self, episodes: Episodes) -> None:
         if np.isnan(episodes.success).any():
-            raise InputError("a particle curriculum needs environments that report info['success']")
-        heard = Outcomes(episodes.contexts, episodes.success, self.signs * episodes.totals[:, 1:])
+            raise InputError(
+                "a particle curriculum needs info['success'] by the end of every episode, if only as False"
+            )
+        heard = Outcomes(
+            episodes.contexts / self.units, episodes.success, self.signs * episodes.totals[:, 1:]
+        )
         self.pending, size = Outcomes.join([self.pending, heard]), self.settings.episodes
         while len(self.pending) >= size:
             batch, self.pending = self.pending[:size], self.pending[size:]
@@ -110,9 +123,9 @@ class SCG(Curriculum):
 
     def estimates(self, contexts: np.ndarray) -> np.ndarray:
         """(q, 1 + m): V_r, the chance of success, then V_c for each constraint."""
-        return self._values(contexts) * [1, *self.signs]
+        return self._values(contexts / self.units) * [1, *self.signs]
 
-    def feasible(self, contexts: np.ndarray) -> np.ndarray:
+    def _feasible(self, contexts: np.ndarray) -> np.ndarray:
         """(q,): V_r > ζ, and V_c < D̃ for every constraint."""
         values = self._values(contexts)
         return (values[:, 0] > self.settings.performance_threshold) & (values[:, 1:] < self.thresholds).all(
@@ -129,10 +142,10 @@ class SCG(Curriculum):
         self._file(batch)
         known = Outcomes.join([self.successes, self.failures])
         self.estimator.fit(known.contexts, np.column_stack([known.performance, known.costs]))
-        stuck, points = ~self.feasible(self.particles), self.particles
+        stuck, points = ~self._feasible(self.particles), self.particles
         if stuck.any():
             points = np.where(stuck[:, None], transport(points, self._source()), points)
-        self.particles = constrained_step(points, self._targets(), self.feasible, self.settings.step_bound)
+        self.particles = constrained_step(points, self._targets(), self._feasible, self.step_bound)
         self.phase_updates += 1
 
     def _advance_phase(self) -> None:
@@ -163,7 +176,7 @@ class SCG(Curriculum):
 
     def _source(self) -> np.ndarray:
         """N points of ϱ₊. The further an entry is from the phase's aim, the wider the search around it."""
-        settings, entries, bounds = self.settings, self.successes, self.contexts.bounds
+        settings, entries, bounds = self.settings, self.successes, self.bounds
         if self.phase is Phase.TARGET:
             rows = np.append(
                 np.arange(len(entries)),
@@ -180,11 +193,11 @@ class SCG(Curriculum):
         else:
             threshold = settings.performance_threshold
             spread = spreads(threshold - entries.performance, threshold - self.worst_performance)
-        deviations = 0.005 * settings.step_bound * (bounds.sides > 0) + spread[rows, None] * bounds.sides / 4
+        deviations = 0.005 * self.step_bound * (bounds.sides > 0) + spread[rows, None] * bounds.sides / 4
         return scatter(entries.contexts[rows], deviations, bounds, self.rng)
 
     def _targets(self) -> np.ndarray:
-        return self.contexts.target.sample(self.settings.particles, self.rng)
+        return self.contexts.target.sample(self.settings.particles, self.rng) / self.units
 
     def _excess(self, outcomes: Outcomes) -> np.ndarray:
         """max_i (c_i − D̃_i) / |D̃_i|, (n,). With one constraint it ranks and weighs as the cost does."""
@@ -206,7 +219,7 @@ class SCG(Curriculum):
         return {"phase": int(self.phase)}
 
     def support(self) -> np.ndarray:
-        return self.particles
+        return self.particles * self.units
 
     def state_dict(self) -> dict[str, Any]:
         return {

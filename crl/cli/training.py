@@ -16,7 +16,7 @@ def train(
     task: str | None = None,
     /,
     *,
-    out: Path,
+    out: Path | None = None,
     curriculum: str | None = None,
     learner: str | None = None,
     augment: bool | None = None,
@@ -34,8 +34,8 @@ def train(
     """Train a policy. Whatever is not given comes from the task's recipe.
 
     Args:
-        task: A name from `crl list`, a model file, or module:factory.
-        out: The folder for the run.
+        task: A name from `crl list`, a layout or model file, or module:factory.
+        out: The folder for the run; by default a new one under runs/.
         curriculum: A name from `crl list`, or module:Class.
         learner: A name from `crl list`, or module:Class.
         augment: Condition the policy on the multipliers, for time-average constraints.

@@ -34,6 +34,25 @@ def atomically(path: Path) -> Iterator[IO[bytes]]:
 
 def save(path: Path, tree: Mapping[str, Any]) -> None:
     """An .npz file: the tree as JSON under "tree", with {"$array": key} in place of each array."""
+    text, arrays = _encode(tree)
+    with atomically(path) as file:
+        np.savez(file, tree=np.frombuffer(text.encode(), dtype=np.uint8), **arrays)
+
+
+def require_storable(tree: Any) -> None:
+    """Refuse a state that `save` would fail on, or that `load` would give back with other keys."""
+    if isinstance(tree, Mapping):
+        if not all(isinstance(key, str) for key in tree):
+            raise InputError(f"the keys of a state_dict must be strings, not {list(tree)}")
+        tree = list(tree.values())
+    if isinstance(tree, list | tuple):
+        for branch in tree:
+            require_storable(branch)
+    else:
+        _encode(tree)
+
+
+def _encode(tree: Any) -> tuple[str, dict[str, Any]]:
     arrays: dict[str, Any] = {}
 
     def set_aside(leaf: Any) -> Any:
@@ -42,12 +61,12 @@ def save(path: Path, tree: Mapping[str, Any]) -> None:
         key = str(len(arrays))
         arrays[key] = np.asarray(leaf)
         if arrays[key].dtype == object:
-            raise RunError(f"a state may hold arrays and plain values, but not {type(leaf).__name__}")
+            raise InputError(
+                f"a state_dict may hold arrays and plain values, but not a {type(leaf).__name__}"
+            )
         return {"$array": key}
 
-    text = json.dumps(tree, default=set_aside)
-    with atomically(path) as file:
-        np.savez(file, tree=np.frombuffer(text.encode(), dtype=np.uint8), **arrays)
+    return json.dumps(tree, default=set_aside), arrays
 
 
 def load(path: Path) -> dict[str, Any]:

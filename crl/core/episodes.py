@@ -16,7 +16,7 @@ class Episodes:
 
     contexts: np.ndarray  # (n, d)
     lengths: np.ndarray  # (n,)
-    success: np.ndarray  # (n,): 0 or 1, and NaN on a task that has no success
+    success: np.ndarray  # (n,): 0 or 1, and NaN if no step reported it
     totals: np.ndarray  # (n, 1 + m): plain sums
     values: np.ndarray  # (n, 1 + m): each column under its own criterion
 
@@ -36,6 +36,10 @@ class Episodes:
         return Episodes(
             **{name: np.concatenate([getattr(p, name) for p in parts]) for name in vars(parts[0])}
         )
+
+    def success_rate(self) -> float:
+        """An episode that reported nothing failed, unless none reported: then NaN."""
+        return np.nan if np.isnan(self.success).all() else float(np.nansum(self.success) / len(self))
 
     def weights(self, problem: Problem) -> np.ndarray:
         """(n, 1 + m): an episode counts once, but by its length in a column that is a time average."""
@@ -78,7 +82,7 @@ class Ledger:
             self.weighted += signals * (criterion.weights(self.lengths)[:, None] * columns)
         self.lengths += 1
         if success is not None:
-            np.fmax(self.success, np.asarray(success, dtype=bool), out=self.success)
+            np.fmax(self.success, np.sign(np.asarray(success, dtype=float)), out=self.success)
 
     def episodes(self, rows: np.ndarray) -> Episodes:
         """The episodes in these rows, as they stand."""

@@ -134,7 +134,7 @@ class Problem:
         names = list(available)
         for signal in self.signals:
             if signal not in names:
-                raise unknown("signal", signal, names)
+                raise unknown("signal", str(signal), names)
 
     def to_dict(self) -> dict[str, Any]:
         """The problem as plain text, in the form of a settings file's `[problem]` table."""
@@ -145,16 +145,16 @@ class Problem:
         }
 
 
-def amend(problem: Problem | None, changes: Mapping[str, Any]) -> Problem:
-    """The problem with some entries of `to_dict` replaced. Without one, the changes must say enough."""
-    keys = ("criterion", "maximize", "minimize", "constraints")
-    for key in changes:
-        if key not in keys:
-            raise unknown("setting", f"problem.{key}", (f"problem.{valid}" for valid in keys))
+def amend(problem: Problem | None, *changes: Mapping[str, Any]) -> Problem:
+    """The problem with some entries of `to_dict` replaced, in turn. Without one, they must say enough."""
+    keys, senses = ("criterion", "maximize", "minimize", "constraints"), {"maximize", "minimize"}
     entries = problem.to_dict() if problem else {}
-    if "maximize" in changes or "minimize" in changes:
-        entries = {key: entries[key] for key in entries if key not in ("maximize", "minimize")}
-    entries |= changes
+    for change in changes:
+        for key in change:
+            if key not in keys:
+                raise unknown("setting", f"problem.{key}", (f"problem.{valid}" for valid in keys))
+        replaced = senses if senses & set(change) else ()
+        entries = {key: entries[key] for key in entries if key not in replaced} | dict(change)
     if "criterion" not in entries:
         raise InputError("the problem needs a criterion: --discount G, --horizon T, --total or --average")
     constraints = entries.get("constraints", [])

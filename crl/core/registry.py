@@ -45,7 +45,12 @@ def find(kind: str, name: str) -> Any:
         return registered("prefix")[f"{kind}.{prefix}"].load()(rest)
     if ":" in name:
         return _import(name)
-    raise unknown(kind, name, registered(kind))
+    mistake = unknown(kind, name, registered(kind))
+    raise (
+        InputError(f"{mistake} See `crl list`, or name your own as module:attribute")
+        if kind == "task"
+        else mistake
+    )
 
 
 def name_of(component: Any) -> str:
@@ -60,7 +65,7 @@ def _import(name: str) -> Any:
         sys.path.append(str(Path.cwd()))
     try:
         found = importlib.import_module(module)
-    except (ImportError, ValueError) as error:
+    except (ImportError, TypeError, ValueError) as error:
         raise InputError(f"cannot import {name!r}: {error}") from error
     for attribute in path.split("."):
         if not hasattr(found, attribute):

@@ -33,8 +33,14 @@ def validate(model: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
         raise unknown("setting", key, (prefix + name for name in setting_names(model)))
     if fault["type"] == "missing":
         raise InputError(f"the setting {key!r} is missing")
+    key = prefix + ".".join(part for part in map(str, fault["loc"]) if not _is_union_member(part))
     reason = fault["msg"].removeprefix("Value error, ")
     raise InputError(f"{key} = {fault['input']!r}: {reason}" if fault["loc"] else reason)
+
+
+def _is_union_member(part: str) -> bool:
+    """pydantic names the alternative that it tried, as if it were a key."""
+    return part in ("float", "int", "str") or part.startswith("constrained-") or "[" in part
 
 
 def setting_names(model: type[Settings]) -> list[str]:

@@ -17,7 +17,7 @@ from crl.core.errors import InputError
 from crl.core.problem import Problem
 from crl.core.task import Task
 from crl.envs.batched import BatchedEnv
-from crl.envs.checker import check
+from crl.envs.checker import attempt, check
 from crl.envs.recipes import read_recipe
 from crl.envs.shard import Shard
 from crl.envs.workers import Local, Worker
@@ -41,10 +41,10 @@ class GymnasiumTask(Task):
         if not callable(factory):
             raise InputError(f"give a function that makes a new environment on every call, not {factory!r}")
         self.factory, self.problem, self.contexts = factory, problem, contexts
-        env = factory()
+        env = attempt("the factory", factory)
         findings = check(env, contexts)
         self.signals, self.step_seconds = findings.signals, findings.step_seconds
-        self.max_steps = env.spec.max_episode_steps if env.spec else None
+        self.max_steps = _time_limit(env)
         indexed = isinstance(env.observation_space, spaces.Discrete) and not contexts
         self.sensor_space = env.observation_space if indexed else _flat(env.observation_space)
         self.action_space = env.action_space
@@ -62,10 +62,14 @@ class GymnasiumTask(Task):
 class GymnasiumEnvs(BatchedEnv):
     def __init__(self, task: GymnasiumTask, count: int, processes: int) -> None:
         super().__init__(count, task.sensor_space, task.action_space, task.contexts)
-        self.signals = task.signals
+        self.signals = (*task.signals, *([] if "success" in task.signals else ["success"]))
+        # Success is often reported only at the end. Any other gap is NaN, and stops a run that needs it.
+        missing = dict.fromkeys(self.signals, np.nan) | (
+            {"success": 0.0} if "success" in task.signals else {}
+        )
         self.parts = list(itertools.pairwise(count * part // processes for part in range(processes + 1)))
         own, *others = (
-            functools.partial(Shard, task.factory, range(*part), task.sensor_space, task.signals)
+            functools.partial(Shard, task.factory, range(*part), task.sensor_space, missing)
             for part in self.parts
         )
         self.shards: list[Local | Worker] = [Worker(cloudpickle.dumps(build)) for build in others]
@@ -112,6 +116,14 @@ class GymnasiumEnvs(BatchedEnv):
         for shard, (start, stop) in zip(self.shards, self.parts, strict=True):
             shard.ask(method, *(rows[start:stop] for rows in by_row))
         return [shard.result() for shard in self.shards]
+
+
+def _time_limit(env: Any) -> int | None:
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.wrappers.TimeLimit):
+            return env._max_episode_steps
+        env = env.env
+    return None
 
 
 def _flat(space: spaces.Space) -> spaces.Box:

@@ -1,5 +1,6 @@
 """A short trial of a user's environment, which names what is wrong before training starts."""
 
+import itertools
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -46,13 +47,14 @@ def check(env: Any, contexts: Contexts) -> Findings:
     """Play random actions. The signals are the reward and whatever `info` holds as a single number."""
     _check_spaces(env)
     rng, signals, seconds, ended = np.random.default_rng(0), {"reward": None}, [], True
+    sources = itertools.cycle((contexts.initial, contexts.target))
     env.action_space.seed(0)
     while len(seconds) < LEAST_STEPS or (len(seconds) < TRIAL_STEPS and sum(seconds) < TRIAL_SECONDS):
         if ended:
-            first = _attempt("reset", start, env, len(seconds), contexts.target.sample(1, rng)[0])
+            first = attempt("reset()", start, env, len(seconds), next(sources).sample(1, rng)[0])
             _check_observation(env.observation_space, first, "reset")
         action, began = env.action_space.sample(), time.perf_counter()
-        observation, emitted, terminated, truncated = unpack(_attempt("step", env.step, action))
+        observation, emitted, terminated, truncated = unpack(attempt("step()", env.step, action))
         seconds.append(time.perf_counter() - began)
         _check_observation(env.observation_space, observation, "step")
         for name, value in {
@@ -70,8 +72,9 @@ def check(env: Any, contexts: Contexts) -> Findings:
 
 
 def is_number(value: Any) -> bool:
-    numeric = isinstance(value, int | float | np.generic | np.ndarray)
-    return numeric and np.size(value) == 1 and np.asarray(value).dtype.kind in "biuf"
+    if isinstance(value, np.generic | np.ndarray):
+        return value.size == 1 and value.dtype.kind in "biuf"
+    return isinstance(value, int | float)
 
 
 def _check_spaces(env: Any) -> None:
@@ -102,13 +105,13 @@ def _check_observation(space: spaces.Space, observation: Any, method: str) -> No
         raise InputError(f"{method}() returned an observation with NaN or infinity: {observation}")
 
 
-def _attempt(method: str, function: Any, *arguments: Any) -> Any:
+def attempt(doing: str, function: Any, *arguments: Any) -> Any:
     try:
         return function(*arguments)
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"the environment's {method}() raised {type(error).__name__}: {error}") from error
+        raise InputError(f"{doing} raised {type(error).__name__}: {error}") from error
 
 
 def _describe(value: Any) -> str:

@@ -27,6 +27,10 @@ def steps_needed(criterion: Criterion, otherwise: int) -> int:
 
 def make_envs(task: Task, problem: Problem, count: int, threads: int, episode_limit: int) -> VectorEnv:
     """The task's environments, with episodes that last as long as the problem needs."""
+    if isinstance(problem.criterion, Average) and set(problem.criteria) != {Average()}:
+        raise InputError(
+            "an average problem has no episodes to sum over, so its constraints must be averages too"
+        )
     envs = task.make(count, threads)
     if isinstance(problem.criterion, Horizon):
         if any(isinstance(own, Horizon) and own.steps > problem.criterion.steps for own in problem.criteria):

@@ -1,7 +1,7 @@
 """Some of a user's environments, stepped in turn in one process."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import gymnasium
@@ -9,21 +9,19 @@ import numpy as np
 from gymnasium import spaces
 
 from crl.core.errors import InputError, RunError
-from crl.envs.checker import start, unpack
+from crl.envs.checker import is_number, start, unpack
 
 
 class Shard:
-    """Its arrays cover its own rows. `space` is the flat one, or Discrete."""
+    """Its arrays cover its own rows. `space` is flat or Discrete; `signals` has the values when absent."""
 
     def __init__(
-        self, factory: Callable[[], gymnasium.Env], rows: range, space: Any, signals: Sequence[str]
+        self, factory: Callable[[], gymnasium.Env], rows: range, space: Any, signals: Mapping[str, float]
     ) -> None:
         self.envs, self.rows, self.signals = [factory() for _ in rows], rows, signals
         if len({id(env.unwrapped) for env in self.envs}) < len(rows):
             raise InputError("the factory must make a new environment on every call")
         self.observations = np.zeros((len(rows), *space.shape), space.dtype)
-        # Success is often reported only at the end. Any other gap is NaN, and stops a run that needs it.
-        self.missing = [0.0 if name == "success" else np.nan for name in signals]
 
     def reset(self, mask: np.ndarray, seeds: np.ndarray, contexts: np.ndarray) -> np.ndarray:
         for row in np.flatnonzero(mask):
@@ -38,8 +36,9 @@ class Shard:
             with self._blame(row, "step"):
                 observation, emitted, *ends[row] = unpack(self.envs[row].step(actions[row].copy()))
                 self._observe(row, observation)
-                for column, name in enumerate(self.signals):
-                    signals[row, column : column + 1] = emitted.get(name, self.missing[column])
+                for column, (name, absent) in enumerate(self.signals.items()):
+                    value = emitted.get(name, absent)
+                    signals[row, column : column + 1] = value if is_number(value) else np.nan
         return self.observations, signals, ends
 
     def state(self) -> list[Any] | None:

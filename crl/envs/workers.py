@@ -11,6 +11,9 @@ import cloudpickle
 
 from crl.core.errors import RunError
 
+# Workers ignore these: the parent needs them until its checkpoint is written.
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
 
 class Local:
     """The call runs at `result()`, so that workers which were asked at the same time run beside it."""
@@ -37,7 +40,13 @@ class Worker:
         context = get_context("loky")
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(far_end,), env={"OMP_NUM_THREADS": "1"})
-        self.process.start()
+        mask = signal.pthread_sigmask(
+            signal.SIG_BLOCK, STOP_SIGNALS
+        )  # inherited, so its imports are safe too
+        try:
+            self.process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         far_end.close()
         self.pipe.send_bytes(pickled_build)
 
@@ -64,7 +73,7 @@ class Worker:
 
 def _serve(pipe: Connection) -> None:
     """Answer until the pipe closes, as it also does when the parent is killed."""
-    for number in (signal.SIGINT, signal.SIGTERM):  # the parent needs us until its checkpoint is written
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     with contextlib.suppress(EOFError, OSError):
         try:

@@ -12,9 +12,9 @@ from crl.core.archive import atomically
 from crl.core.errors import InputError
 from crl.envs.camera import Camera
 from crl.training.agents import load_policy, policy_of
-from crl.training.api import evaluation_plan
 from crl.training.evaluation import play
 from crl.training.folder import RunFolder
+from crl.training.judging import evaluation_plan
 from crl.training.plan import Plan
 from crl.training.player import Player
 from crl.training.process import thread_limits

@@ -39,7 +39,7 @@ class LearnedMaximiser:
 
 
 def load_policy(path: str | Path, seed: int | None = None, *, multiplier: Any = None) -> Any:
-    """The latest `Policy` of a run, on the CPU; for an augmented run, or a saved controller, the `Controller`.
+    """The latest `Policy` of a run, on the CPU; from an augmented run or its `save`, a `Controller`.
 
     The seed fixes the sampled actions. A controller's rule, if it is your own, must be given again.
     """

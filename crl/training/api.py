@@ -1,32 +1,30 @@
-"""`crl.train`, `crl.resume` and `crl.evaluate`."""
+"""`crl.train` and `crl.resume`."""
 
 import contextlib
+import itertools
+import re
 import shlex
-import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from crl.core.archive import PARTIAL_SUFFIX
+from crl.core import archive
 from crl.core.errors import InputError
 from crl.core.problem import Problem
 from crl.core.registry import is_installed
+from crl.core.settings import read_toml
 from crl.core.task import StorableTask
-from crl.dual.controller import Controller
-from crl.training.agents import load_policy, policy_of
-from crl.training.context_file import read_contexts
+from crl.training.agents import policy_of
 from crl.training.course import Course, Update
-from crl.training.evaluation import make_player
 from crl.training.folder import CHECKPOINT, SUMMARY, TIMING, RunFolder, read_settings
+from crl.training.judging import judge
 from crl.training.log import record
-from crl.training.plan import Plan, make_plan, merge, nest
+from crl.training.plan import KINDS, Plan, make_plan, nest
 from crl.training.process import deferred_stop, require_device, thread_limits
 from crl.training.progress import display
-from crl.training.run import Run, judge, stored_plan
+from crl.training.run import Run
+from crl.training.stored import stored_plan, without_none
 from crl.training.trainer import Trainer
 
 
@@ -34,39 +32,44 @@ def train(
     task: Any = None,
     problem: Problem | Mapping[str, Any] | None = None,
     *,
-    out: str | Path,
+    out: str | Path | None = None,
     config: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     progress: bool = True,
     **choices: Any,
 ) -> Run:
-    """Train a policy, and keep the run in the folder `out`.
+    """Train a policy, and keep the run in the folder `out`, or else in a new one under runs/.
 
     `task` is a name, a file, a `Task`, or a function that makes a Gymnasium environment. Any setting may be
     a keyword (`curriculum="scg"`, `seed=1`, `learner={"passes": 8}`) or an entry of `settings`
     (`{"learner.passes": 8}`). Keywords win over `settings`, those over the file `config`, and that over the
     task's recipe.
     """
-    named = {
-        key: value
-        for key, value in {"task": task, "problem": problem, **choices}.items()
-        if value is not None
-    }
-    plan = make_plan(read_settings(Path(config)) if config else {}, settings or {}, named)
-    folder = RunFolder(out)
+    plan = _plan(config, settings or {}, without_none({"task": task, "problem": problem, **choices}))
+    folder = RunFolder(out or _fresh_place(plan))
     folder.require_free(overwrite)
-    with contextlib.closing(_course(plan)) as course, folder.locked():
-        folder.require_free(overwrite)  # another process may have come and gone meanwhile
-        _begin(folder, plan)
-        _complete(course, folder, progress)
-    return Run(out, plan)
+    with contextlib.closing(_course(plan)) as course:
+        if course.resumable:
+            archive.require_storable(course.state_dict())
+        with folder.locked():
+            folder.require_free(overwrite)  # another process may have come and gone meanwhile
+            with folder.begun(plan):
+                _complete(course, folder, progress)
+    return Run(folder.path, plan)
 
 
 def resume(path: str | Path, *, progress: bool = True, **again: Any) -> Run:
     """Continue a run to its end. Your own task, curriculum, learner or multiplier must be given again."""
     folder = RunFolder(path)
-    plan = stored_plan(folder, folder.settings(), again)
+    stored, again = folder.settings(), without_none(again)
+    for kind, choice in again.items():
+        if kind not in KINDS:
+            raise InputError(f"a run resumes with its own settings, so {kind!r} cannot be given")
+        name = str(nest(stored).get(kind, {}).get("name"))
+        if choice != name and (is_installed(kind, name) or is_installed(kind, str(choice))):
+            raise InputError(f"this run's {kind} is {name!r}, and resuming cannot change it")
+    plan = stored_plan(folder.path, stored, again)
     if not folder.has(SUMMARY):
         with folder.locked(), contextlib.closing(_course(plan)) as course:
             if not course.resumable:
@@ -77,82 +80,6 @@ def resume(path: str | Path, *, progress: bool = True, **again: Any) -> Run:
     return Run(path, plan)
 
 
-def evaluate(
-    path: str | Path,
-    *,
-    task: Any = None,
-    problem: Problem | Mapping[str, Any] | None = None,
-    contexts: ArrayLike | str | Path | None = None,
-    episodes: int | None = None,
-    deterministic: bool = False,
-    seed: int | None = None,
-) -> dict[str, Any]:
-    """The verdicts on a run's policy: by default on its own task, target contexts and problem.
-
-    `contexts` is an array (n, d) or a CSV file. Each is played equally often, so `episodes` is rounded up.
-    """
-    policy = load_policy(path)
-    plan = evaluation_plan(RunFolder(path), policy, task=task, problem=problem, seed=seed, episodes=episodes)
-    count = plan.config.evaluation.final_episodes
-    if contexts is None:
-        return judge(plan, policy, count, deterministic=deterministic)
-    names = plan.task.contexts.names
-    points = (
-        read_contexts(Path(contexts), names)
-        if isinstance(contexts, str | Path)
-        else np.array(contexts, float, ndmin=2)
-    )
-    plan.task.contexts.require_inside(points)
-    return judge(plan, policy, -(-count // len(points)) * len(points), points, deterministic)
-
-
-def evaluation_plan(
-    folder: RunFolder,
-    policy: Any,
-    *,
-    task: Any = None,
-    problem: Any = None,
-    seed: int | None = None,
-    episodes: int | None = None,
-) -> Plan:
-    """The run's plan with these changes, if its policy fits them. A controller takes on the new levels."""
-    stored = folder.settings()
-    if task is not None and is_installed("task", str(task)) and task != stored["task"]["name"]:
-        stored["task"] = {}
-    # Evaluation needs none of what trained the policy, so it does not ask for a user's own again.
-    unused = {"curriculum": "default", "learner": "ppo-lag", "multiplier": "adam"}
-    changes = {"problem": problem, "seed": seed, "evaluation.final_episodes": episodes}
-    given = nest({key: value for key, value in changes.items() if value is not None})
-    plan = stored_plan(folder, merge([stored | unused, given]), {"task": task})
-    _require_same_spaces(plan, policy)
-    if isinstance(policy, Controller):
-        _retarget(policy, plan.problem)
-    return plan
-
-
-def _require_same_spaces(plan: Plan, policy: Any) -> None:
-    with contextlib.closing(make_player(plan, plan.task, 1).envs) as envs:
-        offered = (envs.single_observation_space, envs.single_action_space)
-    trained = (getattr(policy, "maximiser", policy).observation_space, policy_of(policy).action_space)
-    for own, other in zip(trained, offered, strict=True):
-        if own.shape != other.shape or getattr(own, "n", None) != getattr(other, "n", None):
-            raise InputError(f"the policy was trained for {own}, but this task has {other}")
-
-
-def _retarget(controller: Controller, problem: Problem) -> None:
-    own = controller.problem
-    if (own.signals, own.criteria, own.sense, *own.signs) != (
-        problem.signals,
-        problem.criteria,
-        problem.sense,
-        *problem.signs,
-    ):
-        raise InputError(
-            f"a controller takes new levels, but no other change to its problem, {own.to_dict()}"
-        )
-    controller.require(dict(zip(problem.names, problem.bounds, strict=True)))
-
-
 def _course(plan: Plan) -> Course:
     """Our loop, unless the learner brings its own."""
     require_device(plan.config.device)
@@ -160,13 +87,21 @@ def _course(plan: Plan) -> Course:
     return source(plan) if isinstance(source, type) and issubclass(source, Course) else Trainer(plan)
 
 
-def _begin(folder: RunFolder, plan: Plan) -> None:
-    settings = plan.to_dict()
-    if isinstance(plan.task, StorableTask) and not is_installed("task", settings["task"]["name"]):
-        with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", folder.path) as scratch:
-            copy = plan.task.store(Path(scratch))
-            settings["task"] = {"name": copy.replace(folder.path / copy.name).name}
-    folder.begin(settings)
+def _plan(config: str | Path | None, *changes: Mapping[str, Any]) -> Plan:
+    """A run's own settings file is complete, and is trusted no more than its folder."""
+    if config is None:
+        return make_plan(*changes)
+    path = Path(config)
+    if "format" in read_toml(path):
+        return stored_plan(path.parent, read_settings(path), *changes)
+    return make_plan(read_settings(path), *changes)
+
+
+def _fresh_place(plan: Plan) -> Path:
+    stem = re.sub(r"[^\w-]+", "-", Path(plan.components["task"].name).stem).strip("-")
+    return next(
+        path for number in itertools.count(1) if not (path := Path("runs", f"{stem}-{number}")).exists()
+    )
 
 
 def _complete(course: Course, folder: RunFolder, progress: bool) -> None:
@@ -176,24 +111,24 @@ def _complete(course: Course, folder: RunFolder, progress: bool) -> None:
         _train_and_save(course, folder, progress)
         summary = judge(plan, Run(folder.path, plan).policy, plan.config.evaluation.final_episodes)
     except KeyboardInterrupt:
-        again = [
-            f"--{kind}={part.name}"
-            for kind, part in plan.components.items()
-            if _needs_giving_again(plan, kind)
-        ]
-        command = shlex.join(["crl", "resume", str(folder.path), *again])
-        advice = (
-            f"to go on from the checkpoint: {command}" if course.resumable else "this learner cannot resume"
-        )
-        raise KeyboardInterrupt(f"stopped at step {course.steps:,}; {advice}") from None
+        advice = f"to go on from the checkpoint: {_resume_call(plan, folder)}"
+        reason = advice if course.resumable else "this learner cannot resume"
+        raise KeyboardInterrupt(f"stopped at step {course.steps:,}; {reason}") from None
     notes = {"episode_restarts": course.restarts} if course.restarts else {}
     folder.write_json(TIMING, course.seconds)
     folder.write_json(SUMMARY, summary | {"steps": course.steps} | course.regret.report() | notes)
 
 
-def _needs_giving_again(plan: Plan, kind: str) -> bool:
-    stored = kind == "task" and isinstance(plan.task, StorableTask)
-    return not stored and not is_installed(kind, plan.components[kind].name)
+def _resume_call(plan: Plan, folder: RunFolder) -> str:
+    """The command, or the Python call if a component was given as an object."""
+    own = {kind: part for kind, part in plan.components.items() if not is_installed(kind, part.name)}
+    if isinstance(plan.task, StorableTask):
+        own.pop("task", None)
+    if all(part.by_name for part in own.values()):
+        return shlex.join(
+            ["crl", "resume", str(folder.path), *(f"--{kind}={own[kind].name}" for kind in own)]
+        )
+    return f"crl.resume({str(folder.path)!r}, {', '.join(f'{kind}=...' for kind in own)})"
 
 
 def _train_and_save(course: Course, folder: RunFolder, progress: bool) -> None:

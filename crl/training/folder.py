@@ -1,10 +1,10 @@
 """The run folder. Files appear whole; the checkpoint, written last, says how much of each table counts."""
 
 import contextlib
-import csv
-import io
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -15,7 +15,11 @@ import tomli_w
 
 from crl.core import archive
 from crl.core.errors import InputError
+from crl.core.registry import is_installed
 from crl.core.settings import read_toml
+from crl.core.task import StorableTask
+from crl.training.plan import Plan
+from crl.training.table import Table
 
 FORMAT = 1
 CONFIG, CHECKPOINT, POLICY, SUMMARY = "config.toml", "checkpoint.npz", "policy.npz", "summary.json"
@@ -36,30 +40,8 @@ def read_settings(path: Path) -> dict[str, Any]:
     return settings
 
 
-class Table:
-    """A CSV file that grows at each checkpoint."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self.size, self.pending = path, 0, io.StringIO()
-        self.writer = csv.writer(self.pending, lineterminator="\n")
-
-    def add(self, header: Iterable[str], rows: Iterable[Sequence[Any]]) -> None:
-        if not self.size and not self.pending.tell():
-            self.writer.writerow(header)
-        # NaN alone differs from itself, and an empty cell is how spreadsheets spell it.
-        self.writer.writerows([cell if cell == cell else "" for cell in row] for row in rows)
-
-    def flush(self) -> None:
-        """Rows past `size` come from a run that died before its checkpoint, and are dropped."""
-        content = (
-            self.path.read_bytes()[: self.size] if self.size else b""
-        ) + self.pending.getvalue().encode()
-        if content:
-            with archive.atomically(self.path) as file:
-                file.write(content)
-        self.size = len(content)
-        self.pending.seek(0)
-        self.pending.truncate()
+def _is_leftover(file: Path) -> bool:
+    return file.name == LOCK or file.suffix == archive.PARTIAL_SUFFIX
 
 
 class RunFolder:
@@ -72,34 +54,56 @@ class RunFolder:
 
     def require_free(self, overwrite: bool) -> None:
         """Leftovers of a run that died before it had settings do not count."""
-        if self.has(CONFIG):
+        if self.has(CONFIG) and "format" in read_toml(self.path / CONFIG):
             if not overwrite:
                 raise InputError(
-                    f"{self.path} already holds a run: continue it with `crl resume`, or give --overwrite"
+                    f"{self.path} already holds a run: choose another folder, continue it with `crl resume`,"
+                    " or replace it with `crl train --overwrite`"
                 )
-            if "format" in read_toml(self.path / CONFIG):
-                return
-        if self.path.exists() and (
-            not self.path.is_dir()
-            or any(
-                file.name != LOCK and file.suffix != archive.PARTIAL_SUFFIX for file in self.path.iterdir()
-            )
-        ):
+        elif self.path.exists() and not (self.path.is_dir() and all(map(_is_leftover, self.path.iterdir()))):
             raise InputError(f"{self.path} is not an empty folder; choose another place for the run")
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """One writer at a time. The system lifts the lock if its holder is killed."""
+        new = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = filelock.FileLock(self.path / LOCK).acquire(blocking=False)
         except filelock.Timeout:
             raise InputError(f"another process is training in {self.path}") from None
-        with lock:
-            yield
+        try:
+            with lock:
+                yield
+        finally:
+            if new and all(file.name == LOCK for file in self.path.iterdir()):
+                shutil.rmtree(self.path)
 
-    def begin(self, settings: Mapping[str, Any]) -> None:
-        """Record the settings, in place of any earlier run's files. The user's own files stay."""
+    @contextlib.contextmanager
+    def begun(self, plan: Plan) -> Iterator[None]:
+        """Record the plan in place of any earlier run, and undo that if the run fails with nothing saved."""
+        settings, made = plan.to_dict(), [self.path / CONFIG]
+        with tempfile.TemporaryDirectory(archive.PARTIAL_SUFFIX, ".", self.path) as scratch:
+            name, copy = settings["task"]["name"], None
+            if isinstance(plan.task, StorableTask) and not is_installed("task", name):
+                copy = plan.task.store(Path(scratch))
+                settings["task"] = {"name": copy.name}
+                if (self.path / copy.name).resolve() == Path(name).resolve():
+                    copy = None  # the user's own file is in place
+                elif self.has(copy.name) and self.settings().get("task") != settings["task"]:
+                    raise InputError(f"the run would overwrite {self.path / copy.name}; move that file first")
+            self._replace_settings(settings)
+            if copy:
+                made.append(copy.replace(self.path / copy.name))
+        try:
+            yield
+        except Exception:
+            for path in () if self.has(POLICY) else (*made, *(table.path for table in self.tables.values())):
+                path.unlink(missing_ok=True)
+            raise
+
+    def _replace_settings(self, settings: Mapping[str, Any]) -> None:
+        """An earlier run's files go. The user's own stay."""
         for name in (SUMMARY, CHECKPOINT, POLICY, TIMING, PICTURE, *TABLES):
             (self.path / name).unlink(missing_ok=True)
         versions = {"python": python_version()} | {name: version(name) for name in LIBRARIES}

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from crl.core.episodes import Episodes
 from crl.core.problem import Problem
 from crl.training.course import Course, Update
 from crl.training.folder import RunFolder
@@ -15,7 +14,7 @@ def metrics_row(update: Update, problem: Problem) -> dict[str, Any]:
     row: dict[str, Any] = {"steps": update.steps, "episodes": len(update.episodes), **update.regret}
     for place, episodes in (("train", update.episodes), ("target", update.target or update.episodes[:0])):
         objective, *values = episodes.mean(problem).tolist()
-        row |= {f"{place}/objective": objective, f"{place}/success": _success(episodes)}
+        row |= {f"{place}/objective": objective, f"{place}/success": episodes.success_rate()}
         row |= _prefixed(f"{place}/value", problem.names, values)
     if len(update.multipliers):
         row |= _prefixed("smoothed", problem.names, update.smoothed.tolist())
@@ -47,7 +46,3 @@ def _add_columns(folder: RunFolder, table: str, columns: dict[str, np.ndarray]) 
 
 def _prefixed(prefix: str, names: Iterable[str], values: Iterable[Any]) -> dict[str, Any]:
     return {f"{prefix}/{name}": value for name, value in zip(names, values, strict=True)}
-
-
-def _success(episodes: Episodes) -> float:
-    return float(episodes.success.mean()) if len(episodes) else np.nan

@@ -1,5 +1,6 @@
 """From layers of settings to one validated plan for a run."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from crl.core.errors import InputError, unknown
 from crl.core.problem import Problem, amend
-from crl.core.registry import find, name_of
+from crl.core.registry import find, is_installed, name_of
 from crl.core.settings import Settings, read_toml, setting_names, validate
 from crl.core.task import Task
 from crl.training.config import Config
@@ -24,6 +25,7 @@ class Component:
     name: str
     source: Any  # what the name stands for
     settings: Settings
+    by_name: bool  # and not given as an object
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,12 @@ class Plan:
     def build(self, kind: str, *arguments: Any, rng: np.random.Generator | None = None) -> Any:
         """The component, made as `source(*arguments, settings)`, with the generator last if it takes one."""
         part = self.components[kind]
-        return part.source(*arguments, part.settings, *([rng] if rng else []))
+        given = (*arguments, part.settings, *([rng] if rng else []))
+        try:
+            inspect.signature(part.source).bind(*given)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{part.name!r} is no {kind}: {error}") from None
+        return part.source(*given)
 
     def to_dict(self) -> dict[str, Any]:
         """Every setting, in the form of a settings file."""
@@ -57,7 +64,7 @@ def make_plan(*given: Layer, recommended: bool = True) -> Plan:
     components |= {kind: _component(kind, layers) for kind in KINDS[1:]}
     settings = merge(layers)
     _require_known(settings, components)
-    problem = amend(task.problem, settings.get("problem", {}))
+    problem = amend(task.problem, *(layer.get("problem", {}) for layer in layers))
     problem.require_signals(task.signals)
     config = validate(Config, {key: settings[key] for key in settings if key in Config.model_fields})
     return Plan(config, task, problem, components)
@@ -111,8 +118,12 @@ def _component(kind: str, layers: Sequence[Layer]) -> Component:
         own = table.get("name", chosen) == chosen
         shared = table.keys() if own else _shared_settings(model, table["name"], kind)
         values.append({key: table[key] for key in table if key != "name" and key in shared})
-    name = str(chosen) if isinstance(chosen, str | Path) else name_of(chosen)
-    return Component(name, source, validate(model, merge(values), f"{kind}."))
+    by_name = isinstance(chosen, str | Path)
+    name = str(chosen) if by_name else name_of(chosen)
+    try:
+        return Component(name, source, validate(model, merge(values), f"{kind}."), by_name)
+    except InputError as error:
+        raise InputError(f"with the {kind} {name!r}: {error}") from None
 
 
 def _source(kind: str, choice: Any) -> Any:
@@ -122,6 +133,8 @@ def _source(kind: str, choice: Any) -> Any:
 
 
 def _shared_settings(model: type[Settings], other_choice: Any, kind: str) -> set[str]:
+    if isinstance(other_choice, str | Path) and not is_installed(kind, str(other_choice)):
+        return set()  # a module that has been overridden is not imported
     other = getattr(_source(kind, other_choice), "Settings", Settings)
     common = (base for base in model.__mro__ if issubclass(base, Settings) and issubclass(other, base))
     return {name for base in common for name in base.model_fields}

@@ -10,6 +10,7 @@ from crl.core.registry import find, registered
 from crl.core.settings import Settings
 from crl.core.task import Task
 from crl.envs.adapter import GymnasiumTask
+from crl.envs.checker import attempt
 
 
 def find_task(name: str) -> Any:
@@ -28,7 +29,7 @@ def build_task(source: Any, settings: Settings) -> Task:
         return source
     if not callable(source):
         raise InputError(f"a task is a name, a Task or a function that makes environments, not {source!r}")
-    made = source(settings) if hasattr(source, "Settings") else source()
+    made = attempt("making the task", source, *([settings] if hasattr(source, "Settings") else []))
     if isinstance(made, Task):
         return made
     if isinstance(made, gymnasium.Env):

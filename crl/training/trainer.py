@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from crl.core.criteria import Average
-from crl.core.episodes import Episodes
+from crl.core.episodes import Episodes, averaged
 from crl.core.task import FiniteTask
 from crl.dual.controller import Controller
 from crl.dual.rules import MultiplierRule
@@ -65,7 +65,9 @@ class Trainer(Course):
         if not len(episodes) or self.augmented:
             return np.full(len(self.rule.multipliers), np.nan)
         self.recent = Episodes.join([self.recent, episodes])[-(feedback.window or len(episodes)) :]
-        means = self.recent.totals.mean(axis=0) if feedback.undiscounted else self.recent.mean(self.problem)
+        means = self.recent.mean(self.problem)
+        if feedback.undiscounted:
+            means = np.where(averaged(self.problem), means, self.recent.totals.mean(axis=0))
         self.rule.update(self.problem.violations(means[1:]))
         return means[1:]
 

@@ -82,6 +82,16 @@ def test_an_untried_context_is_not_called_safe(estimator):
     assert teacher.estimates(np.array([[5, 0.5], [5, 10]]))[:, 1].round().tolist() == [0, 2]
 
 
+def test_without_a_step_bound_the_contexts_units_do_not_matter():
+    paths = []
+    for units in (np.array([1.0, 1.0]), np.array([2.0**-7, 2.0**12])):
+        boxes = (crl.Box(box.low * units, box.high * units) for box in list(vars(CONTEXTS).values())[1:])
+        teacher = SCG(crl.Contexts(CONTEXTS.names, *boxes), PROBLEM, SCG.Settings(), np.random.default_rng(0))
+        paths.append([teach(teacher, lambda x, y: (True, 0)) / units for _ in range(60)])
+    np.testing.assert_allclose(*paths)
+    assert np.median(paths[0][-1][:, 1]) > 9
+
+
 def test_each_of_two_constraints_has_its_own_threshold_and_side():
     problem = crl.Problem(crl.Total(), [crl.AtMost("heat", 0), crl.AtLeast("charge", 3)])
     teacher = make(problem, cost_threshold={"heat": 7})

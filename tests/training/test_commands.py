@@ -141,6 +141,10 @@ def test_bad_contexts_are_refused(text, cause, folder, tmp_path, capsys):
         (["maze", "--device", "cdua"], "cdua"),
         (["maze", "--total", "--discount", "0.9"], "only one"),
         (["maze", "--augment"], "average"),
+        (["maze", "--average", "--constraint", "cost<=5 over total"], "averages too"),
+        (["maze", "--curriculum", "os:getcwd"], "is no curriculum"),
+        (["maze", "--set", "multiplier.integral=1"], "multiplier 'adam'"),
+        (["maze", "--set", "curriculum.cost_threshold=abc"], "curriculum.cost_threshold = 'abc'"),
         (["maze", "--config", "absent.toml"], "absent.toml"),
         (["no_such_module:make"], "cannot import"),
     ],
@@ -173,9 +177,28 @@ def test_a_folder_cannot_import_code_or_come_from_the_future(copy, capsys, monke
     (copy / "config.toml").write_text(config.replace('"maze"', '"planted:task"'))
     for command in ("resume", "eval"):
         assert "give it again" in refusal(capsys, command, copy)
+    assert "give it again" in refusal(capsys, "train", "--config", copy / "config.toml")
+    assert output(capsys, "train", "maze", "--config", copy / "config.toml", "--steps", 50)["steps"] == 50
+    assert (copy / "runs" / "maze-1" / "summary.json").exists()
     assert not (copy / "ran").exists()
     (copy / "config.toml").write_text(config.replace("format = 1", "format = 2"))
     assert "upgrade" in refusal(capsys, "eval", copy)
+
+
+def test_resuming_changes_nothing_but_evaluating_may(folder, capsys):
+    assert "cannot change" in refusal(capsys, "resume", folder, "--multiplier", "gradient")
+    summary = output(capsys, "eval", folder, "--minimize", "cost")
+    assert summary["objective"] == summary["constraints"][0]["value"]
+
+
+def test_a_layout_is_copied_in_and_the_users_own_file_survives(tmp_path):
+    layout, quick = tmp_path / "mine.toml", {"steps": 40, "evaluation": {"episodes": 0, "final_episodes": 2}}
+    layout.write_text('base = "goal"\nmax_steps = 5  # short\n')
+    run = crl.train(layout, out=tmp_path / "run", **quick)
+    text = layout.replace(run.path / "layout.toml").read_text()
+    assert crl.train(config=run.path / "config.toml", out=tmp_path / "again").summary == run.summary
+    crl.train(run.path / "layout.toml", out=run.path, overwrite=True, **quick)
+    assert (run.path / "layout.toml").read_text() == text
 
 
 def test_a_policy_is_refused_on_a_task_of_another_shape(folder, capsys):

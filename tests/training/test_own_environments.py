@@ -183,6 +183,38 @@ def test_contexts_arrive_through_reset_options_and_end_the_observation():
     assert envs.step(np.zeros((2, 1)))[-1]["cost"].tolist() == [2, 7]
 
 
+def test_a_total_is_judged_whole_or_left_undecided(tmp_path):
+    problem, long = crl.Problem(crl.Total(), [crl.AtMost("cost", 25)]), changed(costs=(1,) * 99)
+    settings = SMALL | {"rollout.episode_limit": 20}
+    limited = crl.train(
+        lambda: gymnasium.wrappers.TimeLimit(long(), 30), problem, out=tmp_path / "a", settings=settings
+    )
+    assert [limited.summary["constraints"][0][key] for key in ("value", "verdict")] == [30, "violated"]
+    cut = crl.train(long, problem, out=tmp_path / "b", settings=settings).summary
+    assert (cut["episodes_cut"], cut["constraints"][0]["verdict"]) == (4, "undecided")
+
+
+def test_a_success_that_the_checker_never_saw_counts_and_other_entries_do_no_harm(tmp_path):
+    def step(self, action):
+        *result, info = Counter.step(self, action)
+        won = {"success": True} if self.time == 250 else {}
+        return *result, info | won | {"contacts": np.zeros(self.time % 3)}
+
+    problem = crl.Problem(crl.Total(), [crl.AtMost("cost", 0)])
+    assert (
+        crl.train(changed(step=step, costs=(0,) * 250), problem, out=tmp_path, settings=SMALL).summary[
+            "success"
+        ]
+        == 1
+    )
+
+
+def test_a_run_that_fails_with_nothing_saved_leaves_no_folder(tmp_path):
+    with pytest.raises(crl.RunError, match="'cost'"):
+        crl.train(changed(costs=(0, np.nan)), PROBLEM, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
 SHARED = Counter()
 
 
@@ -205,6 +237,8 @@ SHARED = Counter()
         (changed(action_space=spaces.MultiBinary(2)), "action space"),
         (lambda: SHARED, "new environment on every call"),
         (SHARED, "function that makes"),
+        (lambda: {}["data"], "raised KeyError"),
+        (changed(state_dict=lambda self: {"seen": {1}}, load_state_dict=print), "not a set"),
         (lambda: 3, "must return one Gymnasium environment"),
     ],
 )
