@@ -14,6 +14,8 @@ Solve = Callable[[np.ndarray, bool], np.ndarray]  # a right-hand side, and wheth
 
 DENSE_STATES = 150
 NARROW = 60  # the widest band for which LAPACK beats a general sparse factor
+SLOW = 1e10  # steps to return to a state, beyond which rounding hides where a chain spends its time
+ELIMINATED = 3000  # the most states for which such a chain is solved by dense elimination
 RESIDUAL = 1e-15  # of the equations, relative to their solution: a few roundings
 
 
@@ -78,12 +80,12 @@ def visits(chain: sparse.csr_array, start: np.ndarray, guess: np.ndarray | None 
     return Flow(chain).visits(start)
 
 
-def careful_visits(chain: sparse.csr_array, start: np.ndarray) -> np.ndarray:
+def careful_visits(flow: Flow, start: np.ndarray) -> np.ndarray:
     """`visits` for a chain that may take very long to end, where a row's rounding would act as a leak.
 
     The solution is refined on residuals in extended precision, with such leaks taken for 0.
     """
-    flow, wide = Flow(chain), chain.astype(np.longdouble)
+    wide = flow.chain.astype(np.longdouble)
     kept, backwards = wide @ np.ones(flow.size, np.longdouble), wide.T
     outflow, counts = np.where(np.abs(kept - 1) < 1e-14, kept, 1), flow.visits(start)
     for _ in range(4):
@@ -126,7 +128,7 @@ def long_run(chain: sparse.csr_array, leaks: np.ndarray, start: np.ndarray) -> t
     passing, staying = reached & (classes < 0), reached & (classes >= 0)
     counts, shares = np.zeros(len(start)), np.zeros(len(start))
     if passing.any():
-        counts[passing] = careful_visits(_within(chain, passing), start[passing])
+        counts[passing] = careful_visits(Flow(_within(chain, passing)), start[passing])
     if staying.any():
         mass = np.bincount(classes[staying], (start + counts @ chain)[staying])
         if not leaks[passing].any():
@@ -146,12 +148,33 @@ def stationary(chain: sparse.csr_array, classes: np.ndarray) -> np.ndarray:
     # A rarely seen anchor would make the system singular in floating point, so look for a busy one first.
     order = np.lexsort((-visits(chain * (1 - 1e-9), np.ones(len(classes))), classes))
     anchors = order[np.unique(classes[order], return_index=True)[1]]
-    between = careful_visits(
-        cut_at(chain, anchors), np.bincount(anchors, minlength=len(classes)).astype(float)
-    )
+    flow = Flow(cut_at(chain, anchors))
+    if len(classes) <= ELIMINATED and not np.abs(flow.values(np.ones(len(classes)))).max() < SLOW:
+        between = _by_elimination(chain, anchors)
+    else:
+        between = careful_visits(flow, np.bincount(anchors, minlength=len(classes)).astype(float))
     shares = np.zeros(len(inside))
     shares[inside] = between / np.bincount(classes, between)[classes]
     return shares
+
+
+def _by_elimination(chain: sparse.csr_array, anchors: np.ndarray) -> np.ndarray:
+    """The visits between two returns to the anchors, after Grassmann, Taksar and Heyman.
+
+    States are removed one by one, and their flows passed on. Nothing is subtracted, so even a crossing of
+    1e-100 between two busy regions keeps its digits.
+    """
+    moves, left = chain.toarray(), np.ones(chain.shape[0], bool)
+    removed = np.setdiff1d(np.arange(len(left)), anchors)
+    for state in removed:
+        left[state] = False
+        sources, targets = np.flatnonzero(moves[:, state] * left), np.flatnonzero(moves[state] * left)
+        moves[sources, state] /= moves[state, targets].sum()
+        moves[np.ix_(sources, targets)] += np.outer(moves[sources, state], moves[state, targets])
+    between = left.astype(float)
+    for state in removed[::-1]:
+        between[state] = between @ moves[:, state]
+    return between
 
 
 def cut_at(chain: sparse.csr_array, states: np.ndarray | np.integer) -> sparse.csr_array:

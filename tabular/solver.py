@@ -17,6 +17,11 @@ from tabular.policies import Switching
 from tabular.program import Program, formulate
 from tabular.solution import Solution
 
+HINTS: dict[type, str] = {
+    Total: "; the best total may be approached but never attained",
+    Average: "; the best policy may take too long to mix for floating point, so try a discount",
+}
+
 
 def solve(
     model: Model, problem: Problem | None = None, *, method: str = "auto", tolerance: float = 1e-8
@@ -63,7 +68,7 @@ def _first_certified(
             if proves_infeasible(relaxed, answer.uses[program.kept], answer.multipliers, answer.certificate):
                 return _infeasible(model, problem, program, method, answer)
             is_feasible = answer.certificate.value == 0
-    hint = "; the best total may be approached but never attained" * isinstance(problem.criterion, Total)
+    hint = HINTS.get(type(problem.criterion), "")
     raise RunError(f"no answer could be certified to {tolerance:g} (tried {', '.join(methods)}){hint}")
 
 

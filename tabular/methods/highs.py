@@ -4,6 +4,11 @@ import highspy
 import numpy as np
 
 
+def pivot_limit(size: int) -> int:
+    """For an LP with so many rows and columns. At tight tolerances the simplex method can cycle for ever."""
+    return 1000 + 3 * size
+
+
 def new_solver() -> highspy.Highs:
     """A silent simplex solver that maximises, with the tightest tolerances it allows."""
     solver = highspy.Highs()
@@ -23,6 +28,7 @@ def add_empty_rows(solver: highspy.Highs, lower: np.ndarray, upper: np.ndarray) 
 
 def optimum(solver: highspy.Highs) -> tuple[np.ndarray, np.ndarray] | None:
     """The optimal variables and the duals of the rows, or None if there are none."""
+    solver.setOptionValue("simplex_iteration_limit", pivot_limit(solver.getNumRow() + solver.getNumCol()))
     solver.run()
     if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
         return None

@@ -13,6 +13,7 @@ import cvxpy as cp
 import numpy as np
 
 from crl.core.criteria import Average, Discounted, Horizon, Total
+from tabular.methods.highs import pivot_limit
 from tabular.program import Program, Proposal
 
 # A formulation gives the uses that the signals weigh, the flow equations, and a reader of their solution.
@@ -85,9 +86,11 @@ def _solved(program: Program, solver: str) -> Proposal | None:
     excess = cp.Variable(len(rows), nonneg=True) if program.elastic else np.zeros(len(rows))
     limits = rows @ x <= np.append(program.limits, 1) + excess
     problem = cp.Problem(cp.Maximize(program.reward @ x - cp.sum(excess)), [limits, *flow])
+    size = problem.size_metrics.num_scalar_variables + problem.size_metrics.num_scalar_eq_constr
+    pivots = {"simplex_iteration_limit": pivot_limit(int(size))} if solver == "HIGHS" else {}
     try:
         with warnings.catch_warnings(action="ignore"):  # the certificate is the judge of accuracy
-            problem.solve(solver, **SOLVERS[solver])
+            problem.solve(solver, **SOLVERS[solver], **pivots)
     except (cp.SolverError, ValueError):
         return None
     return (

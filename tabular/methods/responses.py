@@ -80,6 +80,8 @@ class PolicyIteration:
     def respond(self, rewards: np.ndarray, slack: float, everywhere: bool) -> np.ndarray:
         for _ in range(MAX_IMPROVEMENTS):
             v = self.potentials = self._values(rewards)
+            if not np.abs(v).max() <= 1e15 * np.abs(rewards).max():  # the rewards are lost in rounding
+                raise Stalled
             scores = rewards + self.dynamics.transitions @ (self.discount * v)
             best = self.dynamics.best_choices(scores)
             best[self.can_rest & (scores[best] < 0)] = REST

@@ -15,7 +15,7 @@ MAGNIFY = 1024.0
 def propose(program: Program, tolerance: float) -> Iterator[Proposal]:
     lp = flows(program)
     # Near a discount of 1, flows and values are large already.
-    magnify = min(MAGNIFY, 1e4 * (1 - program.discount)) if program.discount < 1 else MAGNIFY
+    magnify = min(MAGNIFY, 1e5 * (1 - program.discount)) if program.discount < 1 else MAGNIFY
     if found := vertex(lp, program.limits, program.elastic, magnify):
         yield lp.proposal(*found)
 

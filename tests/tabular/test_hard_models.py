@@ -1,0 +1,25 @@
+"""Models on which floating point, or the simplex method, needs care."""
+
+import numpy as np
+import pytest
+
+import crl
+import tabular
+
+
+@pytest.mark.parametrize("threshold", [139, 185, 189, 195, 239])
+def test_a_chain_with_two_wells_is_evaluated_exactly(threshold):
+    """Fast service drains a short queue and slow service fills a long one. Crossings are very rare."""
+    model, lengths = tabular.models.queue(300), np.arange(301)
+    fast = lengths <= threshold
+    balance = np.cumprod(np.append(1, 0.4 / np.where(fast, 0.6, 0.2)[1:]))
+    values = tabular.evaluate(model, np.eye(3)[2 * fast], crl.Average())
+    assert values["length"] == pytest.approx(balance @ lengths / balance.sum(), rel=1e-9)
+
+
+def test_the_simplex_method_gives_up_past_its_pivot_limit(monkeypatch):
+    monkeypatch.setattr("tabular.methods.highs.pivot_limit", lambda size: 1)
+    model = tabular.models.gridworld()
+    with pytest.raises(crl.RunError):
+        tabular.solve(model, method="simplex")
+    assert tabular.solve(model).method == "interior"
