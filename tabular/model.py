@@ -152,12 +152,19 @@ class Model:
     def recipe(self, preset: str) -> Mapping[str, Any]:
         return {}
 
+    def recipe_for(self, problem: Problem) -> Mapping[str, Any]:
+        from tabular.recipe import recipe_for
+
+        return recipe_for(self, problem)
+
     def store(self, folder: Path) -> Path:
         return self.save(folder / "model.npz", overwrite=True)
 
     def exact_values(self, probabilities: Callable[[np.ndarray], np.ndarray], problem: Problem) -> np.ndarray:
         from tabular.evaluation import evaluate_observer
+        from tabular.recipe import require_trainable
 
+        require_trainable(self, problem)
         return evaluate_observer(self, probabilities, problem)
 
     def optimum(self, problem: Problem) -> float | None:

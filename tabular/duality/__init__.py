@@ -2,6 +2,7 @@
 
 from tabular.duality.checks import DualityCheck, check_duality, perturbation_function
 from tabular.duality.classes import Aggregation, ClassGap, Floor, class_gap
+from tabular.duality.continuing import restarting
 from tabular.duality.failure import with_failure_bit
 from tabular.duality.figures import plot
 from tabular.duality.maximiser import ExactMaximiser, exact_controller
@@ -31,6 +32,7 @@ __all__ = [
     "reload",
     "resilient_optimum",
     "resilient_pd",
+    "restarting",
     "rpg_pd",
     "with_failure_bit",
 ]
