@@ -48,7 +48,7 @@ PARTS: dict[str, list[Case]] = {
     ],
     "million": [(garnet, 1_000_000, 1, USUAL), (grid, 1_000_000, 1, USUAL)],
 }
-CAP = 30.0
+CAP = 75.0
 
 
 def timed(set_up: Callable[[], rivals.Timed], cap: float) -> dict[str, float]:
