@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from crl.core.contexts import Box, Contexts
 from crl.core.curriculum import Curriculum
@@ -45,6 +45,8 @@ class ParticleSettings(Settings):
     """α: the mixture's share for a phase's own aim, reached in phase 1 and left in phase 2."""
     annealing: PositiveInt = 10
     """J: the updates over which that share changes."""
+    least_spread: NonNegativeFloat = 0.0
+    """A deviation that the mixture always has, as a share of each side of the context box."""
     estimator: Literal["kernel", "gp"] = "kernel"
     """Kernel regression, or the paper's Gaussian processes."""
     bandwidth: PositiveFloat = 0.05
@@ -193,7 +195,10 @@ class SCG(Curriculum):
         else:
             threshold = settings.performance_threshold
             spread = spreads(threshold - entries.performance, threshold - self.worst_performance)
-        deviations = 0.005 * self.step_bound * (bounds.sides > 0) + spread[rows, None] * bounds.sides / 4
+        deviations = (
+            0.005 * self.step_bound * (bounds.sides > 0)
+            + (spread[rows, None] / 4 + settings.least_spread) * bounds.sides
+        )
         return scatter(entries.contexts[rows], deviations, bounds, self.rng)
 
     def _targets(self) -> np.ndarray:

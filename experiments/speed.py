@@ -43,7 +43,8 @@ def whole_run(task: str, threads: int, folder: Path, flags: list[str]) -> dict:
     if status:
         raise SystemExit(f"{command} failed")
     steps, parts = (json.loads((folder / name).read_text()) for name in ("summary.json", "timing.json"))
-    row = {"task": task, "threads": threads, "steps": steps["steps"], "seconds": seconds}
+    row = {"task": task, "threads": threads, "steps": steps["steps"], "regret": steps["regret"]}
+    row |= {"seconds": seconds}
     row |= {"steps_per_second": steps["steps"] / seconds, "megabytes": usage.ru_maxrss / 1024}
     return row | {f"{part}_share": spent / seconds for part, spent in parts.items()}
 

@@ -82,6 +82,17 @@ def test_an_untried_context_is_not_called_safe(estimator):
     assert teacher.estimates(np.array([[5, 0.5], [5, 10]]))[:, 1].round().tolist() == [0, 2]
 
 
+def test_a_least_spread_leads_particles_round_a_wall_that_stops_straight_steps():
+    box = crl.Contexts(CONTEXTS.names, CONTEXTS.bounds, crl.Box([0, 0], [2, 1]), CONTEXTS.target)
+    heights = []
+    for spread in (0, 0.07):
+        settings = SCG.Settings(particles=40, episodes=20, step_bound=0.2, least_spread=spread)
+        teacher = SCG(box, PROBLEM, settings, np.random.default_rng(0))
+        played = np.array([teach(teacher, lambda x, y: ((y < 2) | (x > 7), 0)) for _ in range(150)])
+        heights.append(np.median(played[-10:, :, 1]))
+    assert heights[0] < 3 < 8 < heights[1]
+
+
 def test_without_a_step_bound_the_contexts_units_do_not_matter():
     paths = []
     for units in (np.array([1.0, 1.0]), np.array([2.0**-7, 2.0**12])):
