@@ -1,6 +1,6 @@
 """The five task demos on five seeds: `python experiments/demos.py [NAME ...]`.
 
-Two plain runs join them: `power` with 20 pairs, and `navigation` under a well-chosen fixed penalty.
+One plain run joins them: `power` with 20 pairs.
 Results go to results/demos.csv, one measure a row. Whatever is there already is not run again.
 The first seed's figures go to the docs. The recipes were tuned on seeds from 100 up.
 """
@@ -16,15 +16,11 @@ from PIL import Image
 import crl
 from crl.core.archive import atomically
 from crl.core.registry import find
-from crl.dual.rules import Fixed
 from crl.studies.rivals import shortfall
 
 RESULTS = Path(__file__).with_name("results") / "demos.csv"
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
-RUNS = {
-    "power-20": {"task": "power", "task.pairs": 20},
-    "navigation-150": {"task": "navigation", "multiplier": {"name": Fixed, "initial": 150}},
-}
+RUNS = {"power-20": {"task": "power", "task.pairs": 20}}
 NAMES = ("monitoring", "navigation", "power", "battery", "slicing", *RUNS)
 SEEDS = (1, 2, 3, 4, 5)
 UNREPORTED = ("episodes", "steps", "regret", "block_regret", "total_cost")

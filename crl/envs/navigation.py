@@ -58,7 +58,7 @@ class NavigationEnv(BatchedEnv):
     state_arrays = ("positions",)
 
     def __init__(self, count: int) -> None:
-        low, high = np.repeat(np.float32([[0, -1], [SIDE, 1]]), [2, 2 * WAVES.shape[1]], axis=1)
+        low, high = np.repeat(np.array([[0, -1], [SIDE, 1]], np.float32), [2, 2 * WAVES.shape[1]], axis=1)
         super().__init__(count, spaces.Box(low, high), spaces.Discrete(len(MOVES)), max_steps=STEPS)
         self.positions = np.zeros((count, 2))
 

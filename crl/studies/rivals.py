@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from crl.dual.rules import Fixed
 from crl.studies.style import BLUE, GREY
 from crl.training.api import train
 from crl.training.run import Run
@@ -18,7 +17,7 @@ COLOURS = (BLUE, GREY, "#5f6670")
 
 def train_with_penalty(run: Run, penalty: float, name: str) -> Run:
     """The run's own task, learner, budget and seed, with every multiplier held at the penalty."""
-    settings = run.plan.to_dict() | {"augment": False, "multiplier": {"name": Fixed, "initial": penalty}}
+    settings = run.plan.to_dict() | {"augment": False, "multiplier": {"name": "fixed", "initial": penalty}}
     return train(out=run.path / name, settings=settings)
 
 
@@ -37,7 +36,7 @@ def shortfall(summary: Summary) -> float:
 
 def extras(summaries: Mapping[str, Summary]) -> dict[str, float]:
     """Each rival's objective, shortfall and any success rate, as entries of a demo's summary."""
-    entries = {}
+    entries: dict[str, float] = {}
     for name, summary in summaries.items():
         facts = {
             "objective": summary["objective"],

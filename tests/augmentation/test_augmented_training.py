@@ -10,6 +10,7 @@ from gymnasium import spaces
 import crl
 from crl.cli.main import main
 from crl.core import archive
+from crl.core.registry import registered
 from crl.dual.augmentation import AugmentationSettings, draw_multipliers, lagrangian_reward
 from crl.dual.controller import MultiplierRangeWarning
 from crl.envs.adapter import GymnasiumTask
@@ -103,6 +104,13 @@ def test_the_command_line_trains_a_factory_and_evaluates_new_levels(tmp_path, mo
     assert summary["constraints"][0]["bound"] == 2.5
     assert summary["left_trained_range"] is False
     assert crl.load_policy("run")(np.zeros(3)).shape == (1,)
+
+
+@pytest.mark.parametrize("learner", sorted(registered("learner")))
+def test_every_learner_can_be_augmented(learner, tmp_path):
+    run = crl.train("monitoring", out=tmp_path, learner=learner, steps=8000, settings=QUICK)
+    assert run.policy.maximiser.policy.observation_space.shape == (2 + 4,)
+    assert run.policy([5, 5]) in spaces.Box(-1, 1, (2,))
 
 
 def test_a_model_is_only_asked_for_actions_that_its_states_offer(tmp_path):

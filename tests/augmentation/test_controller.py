@@ -11,6 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 import crl
 from crl.core import archive
+from crl.core.registry import find, registered
 from crl.dual.controller import Controller, MultiplierRangeWarning
 from crl.dual.rules import PID, Adam, ProjectedGradient
 
@@ -101,8 +102,9 @@ def test_a_bad_level_changes_nothing(levels, message):
     assert controller.problem == PROBLEM
 
 
-@pytest.mark.parametrize("rule", [ProjectedGradient, Adam, PID])
-def test_saved_in_mid_epoch_it_goes_on_as_if_unbroken(rule, tmp_path):
+@pytest.mark.parametrize("name", sorted(registered("multiplier").keys() - {"fixed"}))
+def test_saved_in_mid_epoch_it_goes_on_as_if_unbroken(name, tmp_path):
+    rule = find("multiplier", name)
     signals = np.random.default_rng(1).uniform([0, 1], [1, 4], (30, 2))
     first = make(rule=rule(0, rule.Settings(ceiling=0.3)), epoch=4)
     first.require(served=0.7)

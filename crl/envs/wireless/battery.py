@@ -24,7 +24,7 @@ class BatteryEnv(PowerEnv):
 
     def __init__(self, count: int, radio: Power) -> None:
         pairs = len(radio.gains)
-        high = np.repeat(np.float32([MAX_FADE, CAPACITY, PERIOD]), [pairs, pairs, 1])
+        high = np.repeat(np.array([MAX_FADE, CAPACITY, PERIOD], np.float32), [pairs, pairs, 1])
         super().__init__(count, radio, spaces.Box(0 * high, high))
         self.charges = np.full((count, pairs), CAPACITY)
 

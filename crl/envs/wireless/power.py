@@ -1,6 +1,6 @@
 """Power allocation: m transmitters, each with its own receiver, share one band and disturb each other."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from gymnasium import spaces
@@ -42,7 +42,7 @@ def mean_gains(pairs: int, network: int) -> np.ndarray:
 class PowerEnv(BatchedEnv):
     """Every link fades independently in every slot (Rayleigh). Each pair's own fade is observed."""
 
-    state_arrays: tuple[str, ...] = ("fades",)
+    state_arrays: ClassVar[tuple[str, ...]] = ("fades",)
 
     def __init__(self, count: int, task: "Power", sensors: spaces.Box | None = None) -> None:
         pairs = len(task.gains)
@@ -71,7 +71,7 @@ class Power(Task):
     """Give each of m interfering pairs its mean rate, with the least total power."""
 
     class Settings(settings.Settings):
-        pairs: int = Field(4, ge=1, le=MOST_PAIRS)
+        pairs: int = Field(default=4, ge=1, le=MOST_PAIRS)
         """m."""
         channel: Literal["fading", "unit"] = "fading"
         """Under "unit" every gain is always 1, and so is the required rate. Two such pairs need power 3."""

@@ -19,7 +19,7 @@ LEAST_DEMAND, MOST_DEMAND = np.repeat([5.0, 2, 5], SIZES), np.repeat([15.0, 10, 
 BAND, WINDOW, WINDOWS = 10.0, 0.1, 100  # MHz, seconds, and windows in the life of a network
 LONGEST_WAIT = 1.0  # seconds
 TRANSMITTED_DB, NOISE_DB, SHADOWING_DB = 10.0, -104.0, 7.0  # dBm, dBm over the band, and dB
-RING = (10.0, 50.0)  # metres from the access point
+NEAREST, FARTHEST = 10.0, 50.0  # metres from the access point
 LOGIT = 2.0
 
 
@@ -64,7 +64,7 @@ class SlicingEnv(BatchedEnv):
 
     def restart(self, rows: np.ndarray) -> None:
         rng, shape = self.np_random, (len(rows), SIZES.sum())
-        distances = np.sqrt(rng.uniform(*np.square(RING), shape))
+        distances = np.sqrt(rng.uniform(NEAREST**2, FARTHEST**2, shape))
         self.snr[rows] = mean_snr(distances, rng.normal(0, SHADOWING_DB, shape))
         self.capacities[rows] = self._faded(self.snr[rows])
         self.demands[rows], self.queues[rows] = rng.uniform(LEAST_DEMAND, MOST_DEMAND, shape), 0

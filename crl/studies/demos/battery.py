@@ -31,7 +31,7 @@ def demo(out: Path, seed: int) -> dict[str, Any]:
     run = train("battery", out=out, seed=seed)
     task, pairs = run.plan.task, len(run.plan.problem.constraints)
     trace = deploy(load_policy(out, seed), task, STEPS, seed=seed)
-    agents = {
+    agents: dict[str, Any] = {
         "blind": _train_blind(run, seed),
         "even spending": constant([0.999 * CAPACITY / PERIOD] * pairs),
     }

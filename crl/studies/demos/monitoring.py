@@ -33,7 +33,7 @@ def demo(out: Path, seed: int) -> dict[str, Any]:
 
 def _draw(path: Path, controller: Controller, traces: dict[str, Trace]) -> None:
     with drawing(path, 11, 5.8) as figure:
-        above, below = np.ravel(figure.subfigures(2, 1))
+        above, below = figure.subfigures(2, 1, squeeze=False)[:, 0]
         *policies, occupation, multipliers = above.subplots(1, 4)
         for axes, frozen in zip(policies, FROZEN, strict=True):
             _draw_policy(axes, controller, frozen)
@@ -53,7 +53,8 @@ def _draw_policy(axes: Axes, controller: Controller, multipliers: tuple[float, .
 
 
 def _draw_occupation(axes: Axes, trace: Trace) -> None:
-    axes.hist2d(*trace.observations.reshape(-1, 2).T, bins=40, range=[(0, SIDE)] * 2, cmap="Greys")
+    x, y = trace.observations.reshape(-1, 2).T
+    axes.hist2d(x, y, bins=40, range=[(0, SIDE)] * 2, cmap="Greys")
     axes.plot(*trace.observations[: CLOSE_UP // 2, 0].T, color="C4", linewidth=0.6)
     Monitoring().draw(axes)
     axes.set_title("deployed occupation, and a path")

@@ -28,7 +28,7 @@ def demo(out: Path, seed: int) -> dict[str, Any]:
     rivals = {name: train_with_penalty(run, size, name.replace(" ", "-")) for name, size in penalties.items()}
     runs = {"primal-dual": run} | {f"penalty {penalties[name]:.0f}": rival for name, rival in rivals.items()}
     with drawing(out / "navigation.png", 11, 6.4) as figure:
-        above, below = np.ravel(figure.subfigures(2, 1, height_ratios=[1.15, 1]))
+        above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.15, 1])[:, 0]
         for axes, (name, each) in zip(above.subplots(1, 3), runs.items(), strict=True):
             _draw_paths(axes, each, seed)
             axes.set_title(f"{name}: {each.summary['success']:.0%} reach the goal")
@@ -49,8 +49,8 @@ def _draw_paths(axes: Axes, run: Run, seed: int) -> None:
 
     episodes = play(run.plan, load_policy(run.path, seed), np.empty((PATHS, 0)), seed, watch=watch)
     Navigation().draw(axes)
-    for path, touched in zip(np.stack(places, axis=1), episodes.totals[:, 1:].any(axis=1), strict=True):
-        axes.plot(*path.T, color=RED if touched else BLUE, linewidth=0.6)
+    for path, touches in zip(np.stack(places, axis=1), episodes.totals[:, 1:], strict=True):
+        axes.plot(*path.T, color=RED if touches.any() else BLUE, linewidth=0.6)
 
 
 def _draw_training(multipliers: Axes, times: Axes, run: Run) -> None:

@@ -28,7 +28,7 @@ def demo(out: Path, seed: int) -> dict[str, Any]:
         "equal shares": _fixed(np.full(2, 1 / 3), seed).summary(SETTLE),
     }
     summary = run.summary | trace.summary(SETTLE) | {"left_trained_range": controller.left_range}
-    _draw(out / "slicing.png", trace, {"controller": summary} | rivals)
+    _draw(out / "slicing.png", trace, {"controller": summary, **rivals})
     return summary | {"shortfall": shortfall(summary)} | extras(rivals)
 
 
