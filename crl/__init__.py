@@ -17,13 +17,14 @@ from crl.envs.adapter import GymnasiumTask
 from crl.envs.registration import register_environments
 
 if TYPE_CHECKING:
+    from crl.studies.sweeping.sweep import sweep
     from crl.training.agents import load_policy
     from crl.training.api import resume, train
     from crl.training.judging import evaluate
     from crl.training.oracle import LearnerOracle
     from crl.training.run import Run
 
-# These need torch, which takes seconds to import.
+# These need torch or pandas, which take seconds to import.
 _LAZY = {
     "train": "crl.training.api",
     "resume": "crl.training.api",
@@ -31,6 +32,7 @@ _LAZY = {
     "LearnerOracle": "crl.training.oracle",
     "Run": "crl.training.run",
     "load_policy": "crl.training.agents",
+    "sweep": "crl.studies.sweeping.sweep",
 }
 
 register_environments()
@@ -70,6 +72,7 @@ __all__ = [
     "evaluate",
     "load_policy",
     "resume",
+    "sweep",
     "train",
     "uniform_mixture",
 ]

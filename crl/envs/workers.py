@@ -31,23 +31,28 @@ class Local:
         self.target.close()
 
 
+def spawn(serve: Callable[[Connection], None]) -> tuple[Any, Connection]:
+    """A process that calls `serve` with its end of a pipe, and our end.
+
+    loky's processes neither fork torch's threads nor run the user's script again.
+    """
+    from loky.backend import get_context
+
+    context = get_context("loky")
+    pipe, far_end = context.Pipe()
+    process = context.Process(target=serve, args=(far_end,), env={"OMP_NUM_THREADS": "1"})
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # inherited, so its imports are safe too
+    try:
+        process.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    far_end.close()
+    return process, pipe
+
+
 class Worker:
-    """loky's processes neither fork torch's threads nor run the user's script again."""
-
     def __init__(self, pickled_build: bytes) -> None:
-        from loky.backend import get_context
-
-        context = get_context("loky")
-        self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end,), env={"OMP_NUM_THREADS": "1"})
-        mask = signal.pthread_sigmask(
-            signal.SIG_BLOCK, STOP_SIGNALS
-        )  # inherited, so its imports are safe too
-        try:
-            self.process.start()
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        far_end.close()
+        self.process, self.pipe = spawn(_serve)
         self.pipe.send_bytes(pickled_build)
 
     def ask(self, method: str, *arguments: Any) -> None:

@@ -1,1 +1,1 @@
-"""Figures and worked examples."""
+"""Sweeps, statistics, figures, the report and worked examples."""

@@ -1,6 +1,7 @@
 """One picture of a run: the curriculum and the learned paths on the map, above the learning curves."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -26,7 +27,7 @@ def draw_overview(run: Run) -> Path:
     mapped = task if isinstance(task, PlanarTask) and task.contexts else None
     with drawing(run.path / PICTURE, 12, 6.2 if mapped else 2.8) as figure:
         if mapped:
-            maps, curves = np.ravel(figure.subfigures(2, 1, height_ratios=[1.35, 1]))
+            maps, curves = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.35, 1]).flat
             _draw_maps(maps, run, mapped)
         else:
             curves = figure
@@ -72,11 +73,12 @@ def _draw_paths(axes: Axes, run: Run) -> None:
     contexts, places = plan.task.contexts.target.sample(PATHS, rng), []
 
     def watch(player: Player, playing: np.ndarray) -> None:
-        places.append(np.where(playing[:, None], player.envs.unwrapped.positions, np.nan))
+        envs: Any = player.envs.unwrapped
+        places.append(np.where(playing[:, None], envs.positions, np.nan))
 
     with thread_limits(1, policy_of(agent).actor):
         episodes = play(plan, agent, contexts, 0, watch=watch)
-    unsafe = (plan.problem.violations(episodes.values[:, 1:]) > 0).any(axis=1)
+    unsafe = plan.problem.violations(episodes.values[:, 1:]).max(axis=1, initial=0) > 0
     for row, context in enumerate(contexts):
         colour = RED if unsafe[row] else BLUE
         axes.plot(*np.array([place[row] for place in places]).T, color=colour, linewidth=0.8)

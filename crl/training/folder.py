@@ -25,6 +25,7 @@ FORMAT = 1
 CONFIG, CHECKPOINT, POLICY, SUMMARY = "config.toml", "checkpoint.npz", "policy.npz", "summary.json"
 TABLES = ("metrics.csv", "episodes.csv", "curriculum.csv")
 TIMING, PICTURE, LOCK = "timing.json", "overview.png", ".lock"
+SURVEY, EVENTS = "survey.csv", "events.out.tfevents.*"
 LIBRARIES = ("crl-toolkit", "gymnasium", "mujoco", "numpy", "pot", "torch")
 
 
@@ -41,7 +42,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def _is_leftover(file: Path) -> bool:
-    return file.name == LOCK or file.suffix == archive.PARTIAL_SUFFIX
+    return file.name == LOCK or file.suffix == archive.PARTIAL_SUFFIX or file.match(EVENTS)
 
 
 class RunFolder:
@@ -104,7 +105,8 @@ class RunFolder:
 
     def _replace_settings(self, settings: Mapping[str, Any]) -> None:
         """An earlier run's files go. The user's own stay."""
-        for name in (SUMMARY, CHECKPOINT, POLICY, TIMING, PICTURE, *TABLES):
+        events = [file.name for file in self.path.glob(EVENTS)]
+        for name in (SUMMARY, CHECKPOINT, POLICY, TIMING, PICTURE, SURVEY, *TABLES, *events):
             (self.path / name).unlink(missing_ok=True)
         versions = {"python": python_version()} | {name: version(name) for name in LIBRARIES}
         with archive.atomically(self.path / CONFIG) as file:

@@ -19,7 +19,7 @@ MOST_CONSTRAINTS = 4
 @contextlib.contextmanager
 def display(problem: Problem, steps: int, total: int, shown: bool) -> Iterator[Callable[[Row], None]]:
     """Yields the function that takes each row of metrics."""
-    console, latest = Console(stderr=True, quiet=not shown), {}
+    console, latest = Console(stderr=True, quiet=not shown), dict[str, Any]()
     columns = (
         progress.BarColumn(),
         "{task.completed:,} of {task.total:,} steps",
