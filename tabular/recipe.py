@@ -35,8 +35,11 @@ def recipe_for(model: Model, problem: Problem) -> dict[str, Any]:
     lap = count * length  # the most steps from one multiplier update to the next
     columns = zip(problem.constraints, problem.criteria[1:], strict=True)
     rule = {
-        "name": "scaled",
-        "rate": 0.05 * (1 if ends else float(np.clip(lap / ROLLOUT, 1, 16)) ** 0.5),
+        "name": "pid",
+        "proportional": 0.4,
+        "derivative": 0.0,
+        "smoothing": 0.0,
+        "integral": 0.05 * (1 if ends else float(np.clip(lap / ROLLOUT, 1, 16)) ** 0.5),
         "units": [_unit(model, limit, criterion, ends) for limit, criterion in columns],
         "prices": [_spread(model, problem.objective) / _spread(model, name) for name in problem.signals[1:]],
     }

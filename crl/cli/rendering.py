@@ -12,6 +12,7 @@ def render(
     *,
     out: Path,
     task: str | None = None,
+    network: str | None = None,
     context: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
     seed: int = 0,
     deterministic: bool = False,
@@ -23,6 +24,7 @@ def render(
         folder: The run's folder.
         out: A .gif for the whole episode, or a .png for its end and the path there.
         task: Play here instead of on the run's own task.
+        network: The run's module:function, if it had one.
         context: The numbers of the context; by default a target one.
         seed: Fixes the context, the start and the actions.
         deterministic: Take the most likely actions.
@@ -31,6 +33,7 @@ def render(
     from crl.studies.film import render_episode
 
     path = render_episode(
-        folder, out, task=task, context=context, seed=seed, deterministic=deterministic, overwrite=overwrite
-    )
+        folder, out, task=task, network=network, context=context, seed=seed, deterministic=deterministic,
+        overwrite=overwrite,
+    )  # fmt: skip
     print(path)

@@ -19,6 +19,8 @@ def train(
     out: Path | None = None,
     curriculum: str | None = None,
     learner: str | None = None,
+    network: str | None = None,
+    start_from: Path | None = None,
     augment: bool | None = None,
     seed: int | None = None,
     steps: int | None = None,
@@ -38,6 +40,8 @@ def train(
         out: The folder for the run; by default a new one under runs/.
         curriculum: A name from `crl list`, or module:Class.
         learner: A name from `crl list`, or module:Class.
+        network: Your own, as module:function, from the numbers of inputs and outputs to a torch module.
+        start_from: A run folder or saved policy to begin from.
         augment: Condition the policy on the multipliers, for time-average constraints.
         seed: Fixes the whole run.
         steps: Training steps.
@@ -51,7 +55,7 @@ def train(
     run = crl.train(
         task, problem.changes(), out=out, config=config, settings=dict(map(_assignment, assignments or [])),
         overwrite=overwrite, curriculum=curriculum, learner=learner, augment=augment, seed=seed, steps=steps,
-        preset=preset, threads=threads, device=device,
+        preset=preset, threads=threads, device=device, network=network, start_from=start_from,
     )  # fmt: skip
     _present(run, json)
 
@@ -64,6 +68,7 @@ def resume(
     curriculum: str | None = None,
     learner: str | None = None,
     multiplier: str | None = None,
+    network: str | None = None,
     json: JsonFlag = False,
 ) -> None:
     """Continue an interrupted run.
@@ -74,10 +79,12 @@ def resume(
         curriculum: The run's module:Class, if it had one.
         learner: The run's module:Class, if it had one.
         multiplier: The run's module:Class, if it had one.
+        network: The run's module:function, if it had one.
     """
-    _present(
-        crl.resume(folder, task=task, curriculum=curriculum, learner=learner, multiplier=multiplier), json
+    run = crl.resume(
+        folder, task=task, curriculum=curriculum, learner=learner, multiplier=multiplier, network=network
     )
+    _present(run, json)
 
 
 def evaluate(
@@ -85,6 +92,7 @@ def evaluate(
     /,
     *,
     task: str | None = None,
+    network: str | None = None,
     contexts: Path | None = None,
     episodes: int | None = None,
     deterministic: bool = False,
@@ -97,6 +105,7 @@ def evaluate(
     Args:
         folder: The run's folder.
         task: Evaluate here instead of on the run's own task.
+        network: The run's module:function, if it had one.
         contexts: A CSV file of contexts to play instead of target ones.
         episodes: How many episodes to play.
         deterministic: Take the most likely actions, although training constrained the sampled ones.
@@ -104,7 +113,7 @@ def evaluate(
     """
     summary = crl.evaluate(
         folder, task=task, problem=problem.changes(), contexts=contexts, episodes=episodes,
-        deterministic=deterministic, seed=seed,
+        deterministic=deterministic, seed=seed, network=network,
     )  # fmt: skip
     print_summary(summary, json)
 

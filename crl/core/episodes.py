@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from crl.core.criteria import Average
+from crl.core.criteria import Average, Criterion
+from crl.core.errors import InputError, unknown
 from crl.core.problem import Problem
 
 
@@ -32,6 +34,21 @@ class Episodes:
         return Episodes(np.empty((0, dimensions)), np.empty(0, dtype=np.int64), np.empty(0), sums, sums)
 
     @staticmethod
+    def of_totals(problem: Problem, contexts: np.ndarray, totals: Mapping[str, ArrayLike]) -> "Episodes":
+        """From the sums of named signals and "success", each a number or (n,). What is not given is NaN."""
+        known = ("success", "reward", *problem.signals)
+        columns = dict.fromkeys(known, np.full(len(contexts), np.nan))
+        for name, total in totals.items():
+            if name not in known:
+                raise unknown("signal", name, known)
+            column = np.array(total, dtype=float)
+            if column.shape not in ((), (len(contexts),)) or not np.isfinite(column).all():
+                raise InputError(f"{name!r} must be a finite number for each context, not {total!r}")
+            columns[name] = np.broadcast_to(column, len(contexts))
+        sums = np.column_stack([columns[name] for name in problem.signals])
+        return Episodes(contexts, np.ones(len(contexts), dtype=np.int64), columns["success"], sums, sums)
+
+    @staticmethod
     def join(parts: Sequence["Episodes"]) -> "Episodes":
         return Episodes(
             **{name: np.concatenate([getattr(p, name) for p in parts]) for name in vars(parts[0])}
@@ -50,6 +67,17 @@ class Episodes:
         if not len(self):
             return np.full(len(problem.signals), np.nan)
         return np.average(self.values, axis=0, weights=self.weights(problem))
+
+
+def horizons(episodes: Episodes, criteria: Sequence[Criterion]) -> np.ndarray:
+    """The mean value, under each criterion, of a signal that is 1 at every step of these episodes."""
+    steps = np.arange(episodes.lengths.max())
+    return np.array(
+        [
+            1.0 if criterion == Average() else criterion.weights(steps).cumsum()[episodes.lengths - 1].mean()
+            for criterion in criteria
+        ]
+    )
 
 
 def averaged(problem: Problem) -> np.ndarray:

@@ -13,6 +13,7 @@ GROUPS = {
     "task": "crl.tasks",
     "file type": "crl.readers",
     "learner": "crl.learners",
+    "network": "crl.networks",
     "curriculum": "crl.curricula",
     "multiplier": "crl.multipliers",
     "demo": "crl.demos",

@@ -37,6 +37,14 @@ class Task(Protocol):
 
 
 @runtime_checkable
+class AdaptiveTask(Protocol):
+    """A task that knows its signals well enough to recommend settings for any problem."""
+
+    def recipe_for(self, problem: Problem) -> Mapping[str, Any]:
+        """It lies beneath `recipe`, under the default preset and without augmentation."""
+
+
+@runtime_checkable
 class FiniteTask(Protocol):
     """A task with exact answers, observed as state indices (n,), or as (state, time) under `Horizon`."""
 
@@ -49,6 +57,16 @@ class FiniteTask(Protocol):
 
     def optimum(self, problem: Problem) -> float | None:
         """The certified optimal value, or None where there is none."""
+
+
+@runtime_checkable
+class FiniteContextualTask(Protocol):
+    """A task with exact values in every context, so that its regret is exact too."""
+
+    def context_values(
+        self, probabilities: Callable[[np.ndarray], np.ndarray], contexts: np.ndarray, problem: Problem
+    ) -> np.ndarray:
+        """Each column's value in each context, (q, 1 + m), or NaN for a problem without exact values."""
 
 
 @runtime_checkable

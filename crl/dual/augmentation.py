@@ -17,7 +17,7 @@ class AugmentationSettings(Settings):
     largest_multiplier: PositiveFloat | dict[str, PositiveFloat] = 5.0
     """The top of the trained range, for all constraints or by name. Entries by name also state the signals'
     units: a multiplier with a tenth of the widest range moves as if its signal were a tenth as large."""
-    zero_share: float = Field(0.2, ge=0, lt=1)
+    zero_share: float = Field(default=0.2, ge=0, lt=1)
     """The chance that a drawn multiplier is exactly 0, as that of a slack constraint is in deployment."""
     episode_steps: PositiveInt = 100
     """Training steps under one draw."""

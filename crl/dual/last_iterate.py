@@ -3,7 +3,6 @@
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from crl.core.errors import InputError
 from crl.dual.rules import MultiplierRule, ProjectedGradient, RuleSettings
 
 
@@ -64,32 +63,3 @@ class ReLOAD(MultiplierRule):
     def propose(self, violations: np.ndarray) -> np.ndarray:
         previous, self.previous = violations if self.previous is None else self.previous, violations.copy()
         return self.multipliers + self.settings.rate * (2 * violations - previous)
-
-
-class Scaled(MultiplierRule):
-    """I ← [I + η·p·u]₊ and λ = [I + k·p·u]₊, where u is e/unit, cut off at ±2.
-
-    Each constraint has its own unit and price p, so their sizes may differ. The cut keeps a random policy's
-    large violations from raising a price so high that the objective is never found.
-    """
-
-    class Settings(RuleSettings):
-        rate: PositiveFloat = 0.05
-        """η."""
-        proportional: NonNegativeFloat = 0.4
-        """k."""
-        units: tuple[PositiveFloat, ...] = (1.0,)
-        """A large violation of each constraint, or one for all."""
-        prices: tuple[PositiveFloat, ...] = (1.0,)
-        """A typical multiplier of each constraint, or one for all."""
-
-    def __init__(self, count: int, settings: RuleSettings | None = None) -> None:
-        super().__init__(count, settings)
-        self.integral = self.multipliers.copy()
-        if not {len(self.settings.units), len(self.settings.prices)} <= {1, count}:
-            raise InputError(f"multiplier.units and multiplier.prices must have 1 or {count} entries")
-
-    def propose(self, violations: np.ndarray) -> np.ndarray:
-        push = np.clip(violations / self.settings.units, -2, 2) * self.settings.prices
-        self.integral = self.project(self.integral + self.settings.rate * push)
-        return self.integral + self.settings.proportional * push

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from crl.core.adam import adam_direction
-from crl.core.errors import RunError
+from crl.core.errors import InputError, RunError
 from crl.core.settings import Settings
 
 
@@ -87,7 +87,8 @@ class Adam(MultiplierRule):
 class PID(MultiplierRule):
     """I ← [I + k_I·e]₊ and λ = [k_P·ē + I + k_D·[ē − ē some steps ago]₊]₊ (Stooke et al., 2020).
 
-    ē is a moving average of e, from 0.
+    ē is a moving average of e, from 0. With `units`, e stands for price·clip(violation/unit, ±2): constraints
+    may then differ in size, and a random policy's large violations cannot raise a price out of all reach.
     """
 
     class Settings(RuleSettings):
@@ -101,14 +102,21 @@ class PID(MultiplierRule):
         """The decay of the moving average ē."""
         delay: PositiveInt = 10
         """How many steps back the derivative looks."""
+        units: tuple[PositiveFloat, ...] | None = None
+        """A large violation of each constraint, or one for all."""
+        prices: tuple[PositiveFloat, ...] = (1.0,)
+        """A typical multiplier of each constraint, or one for all."""
 
     def __init__(self, count: int, settings: RuleSettings | None = None) -> None:
         super().__init__(count, settings)
         self.integral = self.multipliers.copy()
         self.averages = np.zeros((self.settings.delay, count))  # oldest first
+        if count and not {len(self.settings.units or [1]), len(self.settings.prices)} <= {1, count}:
+            raise InputError(f"multiplier.units and multiplier.prices must have 1 or {count} entries")
 
     def propose(self, violations: np.ndarray) -> np.ndarray:
         gains = self.settings
+        violations = (np.clip(violations / gains.units, -2, 2) if gains.units else violations) * gains.prices
         average = gains.smoothing * self.averages[-1] + (1 - gains.smoothing) * violations
         rise = np.maximum(average - self.averages[0], 0)
         self.averages = np.vstack([self.averages[1:], average])

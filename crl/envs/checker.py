@@ -46,7 +46,8 @@ def start(env: gymnasium.Env, seed: int, context: np.ndarray) -> Any:
 def check(env: Any, contexts: Contexts) -> Findings:
     """Play random actions. The signals are the reward and whatever `info` holds as a single number."""
     _check_spaces(env)
-    rng, signals, seconds, ended = np.random.default_rng(0), {"reward": None}, [], True
+    rng, signals, ended = np.random.default_rng(0), {"reward": None}, True
+    seconds: list[float] = []
     sources = itertools.cycle((contexts.initial, contexts.target))
     env.action_space.seed(0)
     while len(seconds) < LEAST_STEPS or (len(seconds) < TRIAL_STEPS and sum(seconds) < TRIAL_SECONDS):
@@ -92,7 +93,7 @@ def _check_spaces(env: Any) -> None:
 def _check_observation(space: spaces.Space, observation: Any, method: str) -> None:
     """Values outside a Box are common and harmless, so only the shape, finiteness and indices count."""
     try:
-        flat = spaces.flatten(space, observation)
+        flat = np.asarray(spaces.flatten(space, observation))
         fits = flat.shape == (spaces.flatdim(space),)
         fits &= not isinstance(space, spaces.Discrete) or space.contains(int(observation))
     except (IndexError, KeyError, TypeError, ValueError):

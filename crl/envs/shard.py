@@ -24,7 +24,7 @@ class Shard:
         self.observations = np.zeros((len(rows), *space.shape), space.dtype)
 
     def reset(self, mask: np.ndarray, seeds: np.ndarray, contexts: np.ndarray) -> np.ndarray:
-        for row in np.flatnonzero(mask):
+        for row in np.flatnonzero(mask).tolist():
             with self._blame(row, "reset"):
                 self._observe(row, start(self.envs[row], int(seeds[row]), contexts[row]))
         return self.observations
@@ -32,7 +32,7 @@ class Shard:
     def step(self, mask: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The observations, the signals (n, k), and whether each terminated and was truncated (n, 2)."""
         signals, ends = np.zeros((len(mask), len(self.signals))), np.zeros((len(mask), 2), dtype=bool)
-        for row in np.flatnonzero(mask):
+        for row in np.flatnonzero(mask).tolist():
             with self._blame(row, "step"):
                 observation, emitted, *ends[row] = unpack(self.envs[row].step(actions[row].copy()))
                 self._observe(row, observation)

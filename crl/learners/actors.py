@@ -1,9 +1,16 @@
 """Action distributions: Gaussian for a Box, categorical for Discrete actions."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from gymnasium import spaces
 from torch import distributions, nn
+
+
+def _gaussian(mean: torch.Tensor, deviation: torch.Tensor) -> distributions.Distribution:
+    normal = distributions.Normal(mean, deviation, validate_args=False)
+    return distributions.Independent(normal, 1, validate_args=False)
 
 
 class GaussianActor(nn.Module):
@@ -19,8 +26,14 @@ class GaussianActor(nn.Module):
         self.centre, self.radius = low / 2 + high / 2, high / 2 - low / 2
 
     def forward(self, features: torch.Tensor) -> distributions.Distribution:
-        normal = distributions.Normal(self.network(features), self.log_deviation.exp(), validate_args=False)
-        return distributions.Independent(normal, 1, validate_args=False)
+        return _gaussian(self.network(features), self.log_deviation.exp())
+
+    def pack(self, distribution: Any) -> torch.Tensor:
+        """N distributions as the N rows of a tensor."""
+        return torch.cat([distribution.mean, distribution.base_dist.scale], dim=1)
+
+    def unpack(self, rows: torch.Tensor) -> distributions.Distribution:
+        return _gaussian(*rows.chunk(2, dim=1))
 
     def draw(self, features: torch.Tensor, rng: np.random.Generator | None) -> np.ndarray:
         """A sample, or the mode where there is no generator."""
@@ -75,7 +88,13 @@ class CategoricalActor(nn.Module):
         return logits.masked_fill(self.barred[states], -1e9)
 
     def forward(self, features: torch.Tensor) -> distributions.Distribution:
-        return distributions.Categorical(logits=self.logits(features), validate_args=False)
+        return self.unpack(self.logits(features))
+
+    def pack(self, distribution: Any) -> torch.Tensor:
+        return distribution.logits
+
+    def unpack(self, rows: torch.Tensor) -> distributions.Distribution:
+        return distributions.Categorical(logits=rows, validate_args=False)
 
     def draw(self, features: torch.Tensor, rng: np.random.Generator | None) -> np.ndarray:
         """A sample by the Gumbel-max trick, or the mode where there is no generator."""

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import nn
+from torch.nn.functional import mse_loss
 
 from crl.core.criteria import Criterion, Discounted, Horizon
 from crl.core.problem import Problem
 from crl.learners.advantages import TINY, generalised_advantages
 from crl.learners.learner import Rollout, flatten
-from crl.learners.networks import Moments, perceptron, to_arrays, to_tensors
+from crl.learners.networks import Moments, to_arrays, to_tensors
+from crl.learners.optimiser import FlatAdam
 from crl.learners.policy import Policy, PolicySettings
 
 FALLBACK_DISCOUNT = 0.99
@@ -27,6 +29,12 @@ class CriticSettings(PolicySettings):
     """λ of generalised advantage estimation."""
     scale_values: bool = True
     """Fit the critics to standardised targets, so that the signals' units do not matter."""
+    critic_rate: PositiveFloat = 1e-3
+    """Adam's rate for the critics."""
+    critic_decay: NonNegativeFloat = 0.0
+    """The weight of Σθ² in the critics' loss."""
+    max_gradient: PositiveFloat | None = None
+    """A limit on the gradient norm of each network that Adam trains."""
 
 
 def learning_discount(criterion: Criterion, *chosen: float | None) -> float:
@@ -52,8 +60,9 @@ class Critic:
             ]
         )
         outputs = [count for count in (1, len(problem.constraints)) if count]
-        self.networks = nn.ModuleList(perceptron(policy.encoder, settings, count, rng) for count in outputs)
+        self.networks = nn.ModuleList(policy.new_network(count, rng) for count in outputs)
         self.networks.to(policy.device)
+        self.optimiser = FlatAdam(list(self.networks), settings.max_gradient, settings.critic_decay)
         self.returns = Moments(len(self.signs))
 
     def outputs(self, features: torch.Tensor) -> torch.Tensor:
@@ -88,12 +97,21 @@ class Critic:
         shift, scale = self._units()
         return flatten(advantages), (returns - shift) / (scale + TINY)
 
+    def fit(self, features: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        """One gradient step on the squared error, which it returns."""
+        loss = mse_loss(self.outputs(features), targets, reduction="sum") / len(targets)
+        loss.backward()
+        self.optimiser.step(self.settings.critic_rate)
+        return loss.detach()
+
     def state_dict(self) -> dict[str, Any]:
-        return {"networks": to_arrays(self.networks.state_dict()), "returns": self.returns.state_dict()}
+        parts = {"returns": self.returns.state_dict(), "optimiser": self.optimiser.state_dict()}
+        return parts | {"networks": to_arrays(self.networks.state_dict())}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self.networks.load_state_dict(to_tensors(state["networks"]))
         self.returns.load_state_dict(state["returns"])
+        self.optimiser.load_state_dict(state["optimiser"])
 
     def _units(self) -> tuple[np.ndarray | float, np.ndarray | float]:
         return (

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
 from crl.core.problem import Problem
-from crl.learners.policy import Policy
+from crl.learners.networks import Network
+from crl.learners.policy import Policy, PolicySettings
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,19 @@ class Brief:
     problem: Problem
     available: np.ndarray | None = None  # (S, A), where actions depend on the state
     device: str = "cpu"
+    network: Network | None = None  # the user's own
+
+    def policy(self, settings: PolicySettings, rng: np.random.Generator) -> Policy:
+        """An untrained policy that fits."""
+        return Policy(
+            self.observation_space,
+            self.action_space,
+            settings,
+            rng,
+            self.available,
+            self.device,
+            self.network,
+        )
 
 
 @dataclass(frozen=True)
@@ -34,18 +48,36 @@ class Rollout:
     truncated: np.ndarray  # (T, n)
 
 
-class Learner(Protocol):
+@dataclass(frozen=True)
+class Standing:
+    """Where the run stands. The last three are from the latest episodes; before any, nothing is violated."""
+
+    remaining: float  # the share of the run that lies ahead
+    multipliers: np.ndarray  # (m,)
+    violations: np.ndarray  # (m,): positive where a constraint is broken
+    horizons: np.ndarray  # (m,): the value of a signal that is 1 at every step
+    episode_length: float
+
+
+class Learner:
     """Built as `Learner(brief, settings, rng)`, where `settings` is an instance of the class's `Settings`."""
 
     policy: Policy
+    priced: ClassVar[bool] = True  # if not, no rule runs and the multipliers are 0
+    rule: ClassVar[str | None] = None  # the multiplier rule to use in place of the task's
+    stateful: ClassVar[tuple[str, ...]] = ("policy",)  # the attributes that have a `state_dict`
 
-    def update(self, rollout: Rollout, multipliers: np.ndarray, progress: float) -> Mapping[str, float]:
-        """Improve the policy, with the share `progress` of the run behind it. Returns figures for the log."""
+    def update(self, rollout: Rollout, standing: Standing) -> Mapping[str, float]:
+        """Improve the policy. Returns figures for the log."""
+        raise NotImplementedError
 
     def state_dict(self) -> dict[str, Any]:
-        """Arrays and plain values, the policy's among them. The loop saves `rng` itself."""
+        """Arrays and plain values. The loop saves `rng` itself."""
+        return {name: getattr(self, name).state_dict() for name in self.stateful}
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None: ...
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        for name in self.stateful:
+            getattr(self, name).load_state_dict(state[name])
 
 
 def flatten(array: np.ndarray) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Networks, and the one path from a raw observation to their input."""
 
+import copy
+import functools
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +17,7 @@ from crl.core.settings import Settings
 
 CLIP = 5.0  # standard deviations
 ACTIVATIONS = {"relu": nn.ReLU, "silu": nn.SiLU, "tanh": nn.Tanh}
+Network = Callable[[int, int], nn.Module]  # from the numbers of inputs and outputs
 
 
 class NetworkSettings(Settings):
@@ -51,7 +54,7 @@ class Standardiser:
 
     def __init__(self, space: spaces.Box, scaling: str) -> None:
         self.shape, self.moments = space.shape, Moments(space.low.size)
-        self.raw = scaling == "none"
+        self.size, self.raw = space.low.size, scaling == "none"
         self.fixed = (scaling == "bounds") & (space.bounded_below & space.bounded_above).ravel()
         low, high = (
             np.where(self.fixed, bound.ravel(), 0).astype(float) for bound in (space.low, space.high)
@@ -60,11 +63,11 @@ class Standardiser:
         self._refresh()
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        rows = observations.reshape(len(observations), self.shift.size).astype(np.float32, copy=False)
+        rows = observations.reshape(len(observations), self.size).astype(np.float32, copy=False)
         return rows.copy() if self.raw else ((rows - self.shift) * self.gain).clip(-CLIP, CLIP)
 
     def first_layer(self, width: int) -> nn.Module:
-        return nn.Linear(self.shift.size, width)
+        return nn.Linear(self.size, width)
 
     def adapt(self, observations: np.ndarray) -> None:
         self.moments.add(observations.reshape(len(observations), -1))
@@ -83,13 +86,24 @@ class Standardiser:
         self.gain = (1 / np.maximum(np.where(self.fixed, self.spread, deviation), 0.01)).astype(np.float32)
 
 
+class RowSum(nn.Module):
+    """A linear layer on one-hot vectors, given as indices. EmbeddingBag has no second derivative."""
+
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(size, width))
+
+    def forward(self, indices: torch.Tensor) -> torch.Tensor:
+        return functools.reduce(torch.add, (self.weight.index_select(0, column) for column in indices.T))
+
+
 class Indexer:
     """Turns Discrete (n,) or MultiDiscrete (n, k) observations into rows of one embedding table."""
 
     def __init__(self, space: spaces.Discrete | spaces.MultiDiscrete) -> None:
         self.shape, self.start = space.shape, space.start
         self.sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-        self.offsets = np.cumsum(self.sizes) - self.sizes
+        self.size, self.offsets = int(self.sizes.sum()), np.cumsum(self.sizes) - self.sizes
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         rows = (observations - self.start).reshape(len(observations), len(self.sizes))
@@ -99,7 +113,7 @@ class Indexer:
         return indices + self.offsets
 
     def first_layer(self, width: int) -> nn.Module:
-        return nn.EmbeddingBag(int(self.sizes.sum()), width, mode="sum")
+        return RowSum(self.size, width)
 
     def adapt(self, observations: np.ndarray) -> None:
         return
@@ -136,6 +150,36 @@ def perceptron(
         for parameter in layer.parameters():
             parameter.data.copy_(torch.from_numpy(rng.uniform(-limit, limit, parameter.shape)))
     return nn.Sequential(*layers)
+
+
+class OneHot(nn.Module):
+    """Rows of indices, (n, k), as k ones among `size` numbers."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+
+    def forward(self, indices: torch.Tensor) -> torch.Tensor:
+        return torch.zeros(len(indices), self.size, device=indices.device).scatter_(1, indices, 1.0)
+
+
+def own_network(make: Network, encoder: Encoder, outputs: int, rng: np.random.Generator) -> nn.Sequential:
+    """A user's network, seeded by the run. In evaluation mode it acts just as it is updated."""
+    call = f"network({encoder.size}, {outputs})"
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        try:
+            network = copy.deepcopy(make(encoder.size, outputs).eval())  # the networks must share no weights
+            shape = tuple(network(torch.zeros(3, encoder.size)).shape)
+        except (AttributeError, RuntimeError, TypeError) as error:
+            raise InputError(
+                f"{call} must make a torch module for inputs (n, {encoder.size}): {error}"
+            ) from error
+    if shape != (3, outputs):
+        raise InputError(f"{call} maps 3 observations to the shape {shape}, not {(3, outputs)}")
+    if not any(parameter.requires_grad for parameter in network.parameters()):
+        raise InputError(f"{call} has no weights to train")
+    return nn.Sequential(OneHot(encoder.size) if isinstance(encoder, Indexer) else nn.Identity(), network)
 
 
 def to_arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:

@@ -11,21 +11,29 @@ from crl.core.adam import FIRST_DECAY, SECOND_DECAY
 from crl.learners.networks import to_arrays
 
 
+def trainable(network: nn.Module) -> list[nn.Parameter]:
+    return [parameter for parameter in network.parameters() if parameter.requires_grad]
+
+
+def flatten_weights(parameters: Sequence[nn.Parameter]) -> torch.Tensor:
+    """One vector, of which the parameters become views."""
+    weights = nn.utils.parameters_to_vector(parameters).detach()
+    nn.utils.vector_to_parameters(weights, parameters)
+    return weights
+
+
 class FlatAdam:
     """Makes the networks' weights and gradients views of one vector each, and steps with torch's Adam."""
 
     def __init__(self, networks: Sequence[nn.Module], max_gradient: float | None, decay: float = 0.0) -> None:
         self.max_gradient, self.decay = max_gradient, decay
-        parameters = [parameter for network in networks for parameter in network.parameters()]
-        self.weights = nn.utils.parameters_to_vector(parameters).detach()
+        groups = [trainable(network) for network in networks]
+        parameters = [parameter for group in groups for parameter in group]
+        self.weights = flatten_weights(parameters)
         self.gradient, sizes = torch.zeros_like(self.weights), [parameter.numel() for parameter in parameters]
-        for parameter, weights, gradient in zip(
-            parameters, self.weights.split(sizes), self.gradient.split(sizes), strict=True
-        ):
-            parameter.data, parameter.grad = weights.view_as(parameter), gradient.view_as(parameter)
-        self.by_network = self.gradient.split(
-            [sum(p.numel() for p in network.parameters()) for network in networks]
-        )
+        for parameter, gradient in zip(parameters, self.gradient.split(sizes), strict=True):
+            parameter.grad = gradient.view_as(parameter)
+        self.by_network = self.gradient.split([sum(p.numel() for p in group) for group in groups])
         self.state = {name: torch.zeros_like(self.weights) for name in ("first", "second")}
         self.state["steps"] = self.weights.new_zeros(())
 

@@ -10,9 +10,18 @@ from numpy.typing import ArrayLike
 from pydantic import PositiveFloat
 
 from crl.core.errors import InputError
+from crl.core.registry import name_of
 from crl.core.settings import validate
 from crl.learners.actors import CategoricalActor, GaussianActor, SquashedActor
-from crl.learners.networks import Encoder, NetworkSettings, encoder_for, perceptron, to_arrays, to_tensors
+from crl.learners.networks import (
+    Network,
+    NetworkSettings,
+    encoder_for,
+    own_network,
+    perceptron,
+    to_arrays,
+    to_tensors,
+)
 
 
 class PolicySettings(NetworkSettings):
@@ -33,18 +42,18 @@ class Policy:
         rng: np.random.Generator,
         available: np.ndarray | None = None,
         device: str = "cpu",
+        network: Network | None = None,
         head: str = "gaussian",
     ) -> None:
         self.observation_space, self.action_space = observation_space, action_space
         self.settings, self.rng, self.available, self.device = settings, rng, available, torch.device(device)
         self.encoder = encoder_for(observation_space, settings.scaling)
-        self.head = head
+        self.network, self.head = network, head
         self.actor: GaussianActor | CategoricalActor
         if isinstance(action_space, spaces.Box):
-            self.actor = _box_actor(self.encoder, action_space, settings, rng, head)
+            self.actor = self._box_actor(action_space)
         elif isinstance(action_space, spaces.Discrete):
-            network = perceptron(self.encoder, settings, int(action_space.n), rng)
-            self.actor = CategoricalActor(network, action_space, available)
+            self.actor = CategoricalActor(self.new_network(int(action_space.n), rng), action_space, available)
         else:
             raise InputError(f"actions must be Box or Discrete, not {action_space}")
         self.actor.to(self.device)
@@ -67,6 +76,12 @@ class Policy:
         logits = self.actor.logits(self.features(self._checked(np.asarray(observations))))
         return logits.double().softmax(dim=1).numpy(force=True)
 
+    def new_network(self, outputs: int, rng: np.random.Generator) -> torch.nn.Sequential:
+        """An untrained network on this policy's features."""
+        if self.network:
+            return own_network(self.network, self.encoder, outputs, rng)
+        return perceptron(self.encoder, self.settings, outputs, rng)
+
     def features(self, observations: np.ndarray) -> torch.Tensor:
         """The networks' input. Acting, bootstrapping, updating and evaluating all come through here."""
         return torch.from_numpy(self.encoder(observations)).to(self.device)
@@ -82,6 +97,7 @@ class Policy:
             "observation_space": describe_space(self.observation_space),
             "action_space": describe_space(self.action_space),
             "settings": self.settings.model_dump(include=set(PolicySettings.model_fields)),
+            "network": self.network and name_of(self.network),
             "head": self.head,
             "available": self.available,
             "encoder": self.encoder.state_dict(),
@@ -90,17 +106,32 @@ class Policy:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self.encoder.load_state_dict(state["encoder"])
-        self.actor.load_state_dict(to_tensors(state["actor"]))
+        try:
+            self.actor.load_state_dict(to_tensors(state["actor"]))
+        except RuntimeError as error:
+            raise InputError(f"the saved weights do not fit the network: {error}") from None
 
     @classmethod
-    def from_state_dict(cls, state: Mapping[str, Any], seed: int | None = None) -> "Policy":
+    def from_state_dict(cls, state: Mapping[str, Any], network: Network | None = None) -> "Policy":
+        if state["network"] and not network:
+            raise InputError(
+                f"this policy's network is {state['network']!r}, which a saved policy may not import; if you"
+                " trust it, give it again: --network on the command line, network= in Python"
+            )
         observed, acted = space_from(state["observation_space"]), space_from(state["action_space"])
         settings = validate(PolicySettings, state["settings"])
-        policy = cls(
-            observed, acted, settings, np.random.default_rng(seed), state["available"], head=state["head"]
-        )
+        rng = np.random.default_rng()
+        policy = cls(observed, acted, settings, rng, state["available"], network=network, head=state["head"])
         policy.load_state_dict(state)
         return policy
+
+    def _box_actor(self, space: spaces.Box) -> GaussianActor:
+        """Our learners train the "gaussian" head; "bounded mean" and "squashed" are DDPG's and SAC's."""
+        squashed = self.head == "squashed"
+        network = self.new_network(space.low.size * (2 if squashed else 1), self.rng)
+        if self.head == "bounded mean":
+            network.append(torch.nn.Tanh())
+        return (SquashedActor if squashed else GaussianActor)(network, space, self.settings.deviation)
 
     def _checked(self, observations: np.ndarray) -> np.ndarray:
         if observations.ndim == 0 or observations.shape[1:] != self.encoder.shape:
@@ -109,16 +140,6 @@ class Policy:
         if not np.isfinite(observations).all():
             raise InputError("the observations hold NaN or infinity")
         return observations
-
-
-def _box_actor(
-    encoder: Encoder, space: spaces.Box, settings: PolicySettings, rng: np.random.Generator, head: str
-) -> GaussianActor:
-    """Our learners train the "gaussian" head; "bounded mean" and "squashed" are DDPG's and SAC's."""
-    network = perceptron(encoder, settings, space.low.size * (2 if head == "squashed" else 1), rng)
-    if head == "bounded mean":
-        network.append(torch.nn.Tanh())
-    return (SquashedActor if head == "squashed" else GaussianActor)(network, space, settings.deviation)
 
 
 def describe_space(space: Any) -> dict[str, Any]:

@@ -27,6 +27,7 @@ def render_episode(
     out: str | Path,
     *,
     task: Any = None,
+    network: Any = None,
     context: ArrayLike | None = None,
     seed: int = 0,
     deterministic: bool = False,
@@ -38,7 +39,7 @@ def render_episode(
     """
     out = Path(out)
     _require_writable(out, overwrite)
-    policy = load_policy(path)
+    policy = load_policy(path, network=network)
     plan = evaluation_plan(RunFolder(path), policy, task=task, seed=seed)
     policy_of(policy).rng = rng = np.random.default_rng(seed)
     contexts = (

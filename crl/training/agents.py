@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -38,22 +38,25 @@ class LearnedMaximiser:
         self.policy.rng.bit_generator.state = state["rng"]
 
 
-def load_policy(path: str | Path, seed: int | None = None, *, multiplier: Any = None) -> Any:
+def load_policy(
+    path: str | Path, seed: int | None = None, *, network: Any = None, multiplier: Any = None
+) -> Any:
     """The latest `Policy` of a run, on the CPU; from an augmented run or its `save`, a `Controller`.
 
-    The seed fixes the sampled actions. A controller's rule, if it is your own, must be given again.
+    The seed fixes the sampled actions. Your own network, or a controller's own rule, must be given again.
     """
     saved = Path(path).is_file()
-    agent = restore(archive.load(Path(path)) if saved else RunFolder(path).load_policy(), multiplier)
+    agent = restore(archive.load(Path(path)) if saved else RunFolder(path).load_policy(), network, multiplier)
     if seed is not None or not saved:
         policy_of(agent).rng = np.random.default_rng(seed)
     return agent
 
 
-def restore(state: Mapping[str, Any], multiplier: Any = None) -> Agent:
+def restore(state: Mapping[str, Any], network: Any = None, multiplier: Any = None) -> Agent:
     """A new agent from the `state_dict` of one."""
+    network = find("network", network) if isinstance(network, str) else network
     if "maximiser" not in state:
-        return Policy.from_state_dict(state)
+        return Policy.from_state_dict(state, network)
     name, inner = state["rule"]["name"], state["maximiser"]
     if "policy" not in inner:
         raise InputError("this controller has no learned policy: build it as before, then call its load()")
@@ -63,7 +66,7 @@ def restore(state: Mapping[str, Any], multiplier: Any = None) -> Agent:
         )
     source = multiplier if callable(multiplier) else find("multiplier", multiplier or name)
     rule = source(0, validate(source.Settings, state["rule"]["settings"]))
-    policy = Policy.from_state_dict(inner["policy"])
+    policy = Policy.from_state_dict(inner["policy"], network)
     maximiser = LearnedMaximiser(policy, space_from(inner["observation_space"]), inner["ceilings"])
     controller = Controller(maximiser, amend(None, state["problem"]), rule, state["epoch"])
     controller.load_state_dict(state)
@@ -71,4 +74,4 @@ def restore(state: Mapping[str, Any], multiplier: Any = None) -> Agent:
 
 
 def policy_of(agent: Any) -> Policy:
-    return agent.maximiser.policy if isinstance(agent, Controller) else agent
+    return cast(LearnedMaximiser, agent.maximiser).policy if isinstance(agent, Controller) else agent

@@ -5,7 +5,7 @@ import itertools
 import re
 import shlex
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from crl.core.registry import is_installed
 from crl.core.settings import read_toml
 from crl.core.task import StorableTask
 from crl.training.agents import policy_of
+from crl.training.board import board, require_tensorboard
 from crl.training.course import Course, Update
 from crl.training.folder import CHECKPOINT, SUMMARY, TIMING, RunFolder, read_settings
 from crl.training.judging import judge
@@ -26,6 +27,9 @@ from crl.training.progress import display
 from crl.training.run import Run
 from crl.training.stored import stored_plan, without_none
 from crl.training.trainer import Trainer
+from crl.training.warm_start import warm_start
+
+Until = Callable[[Course], bool]
 
 
 def train(
@@ -37,6 +41,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     progress: bool = True,
+    until: Until | None = None,
     **choices: Any,
 ) -> Run:
     """Train a policy, and keep the run in the folder `out`, or else in a new one under runs/.
@@ -44,23 +49,27 @@ def train(
     `task` is a name, a file, a `Task`, or a function that makes a Gymnasium environment. Any setting may be
     a keyword (`curriculum="scg"`, `seed=1`, `learner={"passes": 8}`) or an entry of `settings`
     (`{"learner.passes": 8}`). Keywords win over `settings`, those over the file `config`, and that over the
-    task's recipe.
+    task's recipe. `until` is asked after each update, and a yes stops the run as Ctrl-C would.
     """
     plan = _plan(config, settings or {}, without_none({"task": task, "problem": problem, **choices}))
     folder = RunFolder(out or _fresh_place(plan))
     folder.require_free(overwrite)
-    with contextlib.closing(_course(plan)) as course:
+    with contextlib.closing(make_course(plan)) as course:
+        if plan.config.start_from:
+            warm_start(course, Path(plan.config.start_from))
         if course.resumable:
             archive.require_storable(course.state_dict())
         with folder.locked():
             folder.require_free(overwrite)  # another process may have come and gone meanwhile
             with folder.begun(plan):
-                _complete(course, folder, progress)
+                if plan.config.start_from:  # resuming must not depend on the other run
+                    _save(course, folder)
+                _complete(course, folder, progress, until)
     return Run(folder.path, plan)
 
 
-def resume(path: str | Path, *, progress: bool = True, **again: Any) -> Run:
-    """Continue a run to its end. Your own task, curriculum, learner or multiplier must be given again."""
+def resume(path: str | Path, *, progress: bool = True, until: Until | None = None, **again: Any) -> Run:
+    """Continue a run to its end. Any component of your own, such as a task, must be given again."""
     folder = RunFolder(path)
     stored, again = folder.settings(), without_none(again)
     for kind, choice in again.items():
@@ -71,20 +80,25 @@ def resume(path: str | Path, *, progress: bool = True, **again: Any) -> Run:
             raise InputError(f"this run's {kind} is {name!r}, and resuming cannot change it")
     plan = stored_plan(folder.path, stored, again)
     if not folder.has(SUMMARY):
-        with folder.locked(), contextlib.closing(_course(plan)) as course:
+        with folder.locked(), contextlib.closing(make_course(plan)) as course:
             if not course.resumable:
                 raise InputError(f"the learner {plan.components['learner'].name} cannot resume; train again")
             if folder.has(CHECKPOINT):
                 course.load_state_dict(folder.load_checkpoint())
-            _complete(course, folder, progress)
+            elif plan.config.start_from:
+                warm_start(course, Path(plan.config.start_from))
+            _complete(course, folder, progress, until)
     return Run(path, plan)
 
 
-def _course(plan: Plan) -> Course:
+def make_course(plan: Plan) -> Course:
     """Our loop, unless the learner brings its own."""
     require_device(plan.config.device)
+    if plan.config.tensorboard:
+        require_tensorboard()
     source = plan.components["learner"].source
-    return source(plan) if isinstance(source, type) and issubclass(source, Course) else Trainer(plan)
+    has_own_loop = isinstance(source, type) and issubclass(source, Course)
+    return source(plan) if has_own_loop else Trainer(plan)
 
 
 def _plan(config: str | Path | None, *changes: Mapping[str, Any]) -> Plan:
@@ -104,11 +118,11 @@ def _fresh_place(plan: Plan) -> Path:
     )
 
 
-def _complete(course: Course, folder: RunFolder, progress: bool) -> None:
+def _complete(course: Course, folder: RunFolder, progress: bool, until: Until | None) -> None:
     """Train to the last step, and write the verdicts."""
     plan = course.plan
     try:
-        _train_and_save(course, folder, progress)
+        _train_and_save(course, folder, progress, until)
         summary = judge(plan, Run(folder.path, plan).policy, plan.config.evaluation.final_episodes)
     except KeyboardInterrupt:
         advice = f"to go on from the checkpoint: {_resume_call(plan, folder)}"
@@ -131,17 +145,24 @@ def _resume_call(plan: Plan, folder: RunFolder) -> str:
     return f"crl.resume({str(folder.path)!r}, {', '.join(f'{kind}=...' for kind in own)})"
 
 
-def _train_and_save(course: Course, folder: RunFolder, progress: bool) -> None:
+def _save(course: Course, folder: RunFolder) -> None:
+    folder.save_results(course.agent().state_dict())
+    if course.resumable:
+        folder.save_checkpoint(course.state_dict())
+
+
+def _train_and_save(course: Course, folder: RunFolder, progress: bool, until: Until | None) -> None:
     saved = time.monotonic()
 
     def after_update(update: Update) -> None:
         nonlocal saved
-        show(record(folder, course, update))
-        stopping, overdue = stop.is_set(), time.monotonic() - saved >= course.config.checkpoint_seconds
+        row = record(folder, course, update)
+        show(row)
+        chart(row)
+        stopping = stop.is_set() or (until is not None and until(course))
+        overdue = time.monotonic() - saved >= course.config.checkpoint_seconds
         if stopping or overdue or course.steps == course.total_steps:
-            folder.save_results(course.agent().state_dict())
-            if course.resumable:
-                folder.save_checkpoint(course.state_dict())
+            _save(course, folder)
             saved = time.monotonic()
         if stopping:
             raise KeyboardInterrupt
@@ -150,5 +171,6 @@ def _train_and_save(course: Course, folder: RunFolder, progress: bool) -> None:
         thread_limits(course.config.threads, policy_of(course.agent()).actor),
         deferred_stop() as stop,
         display(course.problem, course.steps, course.total_steps, progress) as show,
+        board(folder.path, course.steps, course.config.tensorboard) as chart,
     ):
         course.run(after_update)

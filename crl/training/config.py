@@ -1,9 +1,9 @@
 """The settings of a run, apart from those of its components."""
 
 import os
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from crl.core.settings import Settings
 from crl.dual.augmentation import AugmentationSettings
@@ -30,7 +30,7 @@ class EvaluationSettings(Settings):
     """Training steps between evaluations on target contexts."""
     episodes: NonNegativeInt = 20
     """Episodes in each of those, always in the same contexts."""
-    final_episodes: int = Field(200, ge=2)
+    final_episodes: int = Field(default=200, ge=2)
     """Episodes behind the final verdicts."""
     environments: PositiveInt = 250
     """The most that step together."""
@@ -53,10 +53,16 @@ class Config(Settings):
     """Threads for the physics and for large networks; by default the cores, up to 8."""
     device: str = "cpu"
     """Where torch keeps the networks."""
+    start_from: Annotated[str, BeforeValidator(str)] | None = None
+    """A run folder or saved policy to begin from."""
+    target: dict[str, Any] | None = None
+    """Target contexts in place of the task's: see `crl.training.target`."""
     regret_block: PositiveInt = 50_000
     """Steps in each block of the block regret."""
     checkpoint_seconds: NonNegativeFloat = 20.0
     """Time between checkpoints. It has no effect on the result."""
+    tensorboard: bool = False
+    """Also write the metrics into the run's folder as TensorBoard events."""
     augment: bool = False
     """Train one policy for all multipliers, and deploy it in a controller that moves them."""
     augmentation: AugmentationSettings = AugmentationSettings()

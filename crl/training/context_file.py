@@ -13,10 +13,25 @@ MOST_BYTES = 10_000_000
 
 
 def read_contexts(path: Path, names: Sequence[str]) -> np.ndarray:
-    """(n, d). A header, even below a title, names the columns; without one they are in order."""
     if not names:
         raise InputError("this task has no contexts")
-    lines = _lines(path)
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise ValueError(f"it is larger than {MOST_BYTES:,} bytes")
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+    return parse_contexts(text, names, str(path))
+
+
+def format_contexts(points: np.ndarray) -> str:
+    """Text from which `parse_contexts` gets the same numbers back."""
+    return "".join(", ".join(map(repr, point)) + "\n" for point in points.tolist())
+
+
+def parse_contexts(text: str, names: Sequence[str], source: str) -> np.ndarray:
+    """(n, d). A header, even below a title, names the columns; without one they are in order."""
+    lines = _lines(text)
     separator = next(
         (mark for mark in ";\t|," if lines and mark in lines[-1][1]), " " if len(names) > 1 else ";"
     )
@@ -28,7 +43,7 @@ def read_contexts(path: Path, names: Sequence[str]) -> np.ndarray:
             columns, width, rows = [keys.index(name) for name in wanted], len(cells), rows[index + 1 :]
             break
     if not rows:
-        raise InputError(f"{path} holds no contexts")
+        raise InputError(f"{source} holds no contexts")
     points = np.empty((len(rows), len(names)))
     for point, (number, cells) in zip(points, rows, strict=True):
         try:
@@ -37,20 +52,14 @@ def read_contexts(path: Path, names: Sequence[str]) -> np.ndarray:
             point[:] = [float(cells[column].replace(",", ".").replace("−", "-")) for column in columns]
         except (IndexError, ValueError):
             raise InputError(
-                f"{path}, line {number}: expected numbers for {', '.join(names)}, or a header with those"
+                f"{source}, line {number}: expected numbers for {', '.join(names)}, or a header with those"
                 f" names, but found {separator.join(cells)!r}"
             ) from None
     return points
 
 
-def _lines(path: Path) -> list[tuple[int, str]]:
+def _lines(text: str) -> list[tuple[int, str]]:
     """The numbered lines that hold something."""
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise ValueError(f"it is larger than {MOST_BYTES:,} bytes")
-        text = path.read_text(encoding="utf-8-sig")
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {error}") from None
     numbered = enumerate(text.splitlines(), 1)
     return [(number, line) for number, line in numbered if line.strip(',;|\t "') and not line.startswith("#")]
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from crl.core.curriculum import Curriculum
 from crl.core.episodes import Episodes
-from crl.core.errors import RunError
+from crl.core.errors import InputError, RunError
 from crl.core.task import Task
+from crl.core.trajectories import Recorder, Trajectory
 from crl.dual.controller import MultiplierRangeWarning
 from crl.training.agents import Agent, policy_of, restore
 from crl.training.evaluation import make_player, play
@@ -47,6 +48,7 @@ class Course:
     """Whoever learns calls `step` for every action and `report` after every update."""
 
     resumable = True
+    sees_critic = False  # a learner that brings its own loop keeps its critic to itself
 
     def __init__(self, plan: Plan, task: Task, count: int, extra_signals: Sequence[str] = ()) -> None:
         self.plan, self.config, self.problem, self.task = plan, plan.config, plan.problem, task
@@ -55,6 +57,9 @@ class Course:
         self.curriculum: Curriculum = plan.build(
             "curriculum", task.contexts, plan.problem, rng=self.rngs["curriculum"]
         )
+        if not self.sees_critic:
+            self.do_without_critic()
+        self.recorder = Recorder() if getattr(self.curriculum, "needs_steps", False) else None
         self.player = make_player(plan, task, count, extra_signals)
         self.regret = Regret(self.problem, self.config.regret_block, len(task.contexts))
         self.seconds: dict[str, float] = {}
@@ -70,6 +75,19 @@ class Course:
         """What a user would deploy now."""
         raise NotImplementedError
 
+    def trajectory(self, observations: np.ndarray, signals: np.ndarray) -> Trajectory:
+        """The steps of one episode, as a teacher hears them."""
+        rewards, columns = self.problem.sense * signals[:, 0], signals[:, : len(self.problem.signals)]
+        return Trajectory(rewards, observations=observations, signals=columns)
+
+    def do_without_critic(self) -> None:
+        if getattr(self.curriculum, "needs_critic", False):
+            teacher, learner = (self.plan.components[kind].name for kind in ("curriculum", "learner"))
+            raise InputError(
+                f"the curriculum {teacher!r} needs the learner's critic, and {learner!r} has none that it can"
+                " use; choose another curriculum, or a learner from `crl list`"
+            )
+
     @property
     def steps(self) -> int:
         return self.player.steps
@@ -82,17 +100,15 @@ class Course:
 
         A continuing task is told in batches: `ends_batch` closes every episode's sums, and they run on.
         """
-        player = self.player
+        player, observations = self.player, self.player.observations
         signals, terminated, truncated = player.step(actions)
         following, ended = player.observations, terminated | truncated
         self._signals.append(signals)
-        if (closed := ended | ends_batch).any():
-            episodes = player.ledger.episodes(closed)
-            player.ledger.open(closed, episodes.contexts)
-            self._finished.append(episodes)
-            self._ended_at += [self.steps] * len(episodes)
+        if self.recorder:
             with self.timed("curriculum"):
-                self.curriculum.hear(episodes)
+                self.recorder.record(player.ledger.lengths - 1, observations=observations, signals=signals)
+        if (closed := ended | ends_batch).any():
+            self._close(closed)
         if ended.any():
             self._start(ended)
         return signals, following, terminated, truncated
@@ -134,6 +150,18 @@ class Course:
         self._ended_at: list[int] = []
         self._signals: list[np.ndarray] = []
 
+    def _close(self, mask: np.ndarray) -> None:
+        """Count these environments' episodes, and tell the teacher."""
+        episodes = self.player.ledger.episodes(mask)
+        self.player.ledger.open(mask, episodes.contexts)
+        self._finished.append(episodes)
+        self._ended_at += [self.steps] * len(episodes)
+        with self.timed("curriculum"):
+            if self.recorder:
+                replays = map(self.recorder.replay, np.flatnonzero(mask), episodes.lengths)
+                self.curriculum.hear_steps(episodes, [self.trajectory(**fields) for fields in replays])
+            self.curriculum.hear(episodes)
+
     def _start(self, mask: np.ndarray, seed: int | None = None) -> None:
         with self.timed("curriculum"):
             contexts = self.curriculum.sample(int(mask.sum()))
@@ -142,7 +170,7 @@ class Course:
     def _evaluate(self) -> Episodes:
         """On a copy of the agent, with the same draws every time, so that it cannot disturb training."""
         rng = stream(self.config.seed, "monitoring")
-        agent = restore(self.agent().state_dict(), self.plan.components["multiplier"].source)
+        agent = restore(self.agent().state_dict(), **self.plan.agent_parts)
         policy_of(agent).rng = rng
         contexts = self.plan.task.contexts.target.sample(self.config.evaluation.episodes, rng)
         with warnings.catch_warnings(action="ignore", category=MultiplierRangeWarning):
@@ -154,11 +182,14 @@ class Course:
             "rngs": {purpose: rng.bit_generator.state for purpose, rng in self.rngs.items()},
             "seconds": dict(self.seconds),
             "restarts": self.restarts,
+            "steps": self.recorder.state_dict() if self.recorder else {},
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         for name in ("player", "curriculum", "regret"):
             getattr(self, name).load_state_dict(state[name])
+        if self.recorder:
+            self.recorder.load_state_dict(state["steps"])
         for purpose, rng in self.rngs.items():
             rng.bit_generator.state = state["rngs"][purpose]
         self.seconds, self.restarts = dict(state["seconds"]), state["restarts"]

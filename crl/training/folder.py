@@ -110,7 +110,7 @@ class RunFolder:
             (self.path / name).unlink(missing_ok=True)
         versions = {"python": python_version()} | {name: version(name) for name in LIBRARIES}
         with archive.atomically(self.path / CONFIG) as file:
-            tomli_w.dump({"format": FORMAT, **settings, "versions": versions}, file)
+            tomli_w.dump({"format": FORMAT, **settings, "versions": versions}, file, multiline_strings=True)
 
     def settings(self) -> dict[str, Any]:
         if not self.has(CONFIG):

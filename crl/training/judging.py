@@ -29,6 +29,7 @@ def evaluate(
     path: str | Path,
     *,
     task: Any = None,
+    network: Any = None,
     problem: Problem | Mapping[str, Any] | None = None,
     contexts: ArrayLike | str | Path | None = None,
     episodes: int | None = None,
@@ -39,7 +40,7 @@ def evaluate(
 
     `contexts` is an array (n, d) or a CSV file. Each is played equally often, so `episodes` is rounded up.
     """
-    policy = load_policy(path)
+    policy = load_policy(path, network=network)
     plan = evaluation_plan(RunFolder(path), policy, task=task, problem=problem, seed=seed, episodes=episodes)
     count = plan.config.evaluation.final_episodes
     if contexts is None:
@@ -69,7 +70,8 @@ def evaluation_plan(
     if episodes is not None and episodes < 2:
         raise InputError(f"an interval needs at least 2 episodes, not {episodes}")
     changes = {"task": task, "problem": problem, "seed": seed, "evaluation.final_episodes": episodes}
-    plan = stored_plan(folder.path, folder.settings() | unused, without_none(changes))
+    stored = {key: value for key, value in folder.settings().items() if key != "network"}
+    plan = stored_plan(folder.path, stored | unused, without_none(changes))
     _require_same_spaces(plan, policy)
     if isinstance(policy, Controller):
         _retarget(policy, plan.problem)
@@ -118,7 +120,8 @@ def judge(
             if isinstance(task, FiniteTask) and agent is policy
             else None
         )
-    summary = summarise(played, problem, exact) | {"actions": "deterministic" if deterministic else "sampled"}
+    summary = summarise(played, problem, exact)
+    summary["actions"] = "deterministic" if deterministic else "sampled"
     if exact is None and task.max_steps is None:
         _doubt_cut_totals(summary, played.lengths >= plan.config.rollout.episode_limit)
     if isinstance(agent, Controller):

@@ -58,7 +58,8 @@ class OmniSafeCourse(Course):
         self.configs = self._configure(plan)
         super().__init__(plan, plan.task, self.configs.train_cfgs.vector_env_nums)
         self.total_steps = self.configs.train_cfgs.total_steps
-        self.spaces: Any = self.player.envs.single_observation_space, self.player.envs.single_action_space
+        envs = self.player.envs
+        self.spaces: tuple[Any, Any] = envs.single_observation_space, envs.single_action_space
         if not all(isinstance(space, spaces.Box) for space in self.spaces) or not self.spaces[1].is_bounded():
             raise InputError("OmniSafe needs Box observations and bounded Box actions")
         self.scratch = tempfile.TemporaryDirectory()
@@ -190,7 +191,8 @@ def _registered(course: OmniSafeCourse) -> Iterator[None]:
         need_time_limit_wrapper = need_auto_reset_wrapper = False
 
         def __init__(self, env_id: str, num_envs: int, **_: Any) -> None:
-            self._num_envs, self._metadata = num_envs, {}
+            self._num_envs = num_envs
+            self._metadata: dict[str, Any] = {}
             self._observation_space, self._action_space = course.spaces
 
         def reset(self, seed: int | None = None, options: Any = None) -> tuple[torch.Tensor, dict]:

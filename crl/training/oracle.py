@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from crl.core.errors import InputError
 from crl.core.problem import Problem
 from crl.core.task import FiniteTask
 from crl.dual.descent import Response
@@ -29,6 +30,10 @@ class LearnerOracle:
         own = {"task": task, "steps": steps, "multiplier": Fixed, "augment": False, "evaluation.episodes": 0}
         self.plan = make_plan(settings, own | ({"problem": problem} if problem else {}))
         self.problem, self.rng = self.plan.problem, np.random.default_rng(self.plan.config.seed)
+        if not getattr(self.plan.components["learner"].source, "priced", False):
+            raise InputError(
+                f"{self.plan.components['learner'].name} takes no multipliers, so it is no oracle"
+            )
 
     def __call__(self, multipliers: np.ndarray) -> Response:
         trainer = Trainer(self.plan)

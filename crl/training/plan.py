@@ -12,11 +12,13 @@ from crl.core.errors import InputError, unknown
 from crl.core.problem import Problem, amend
 from crl.core.registry import find, is_installed, name_of
 from crl.core.settings import Settings, read_toml, setting_names, validate
-from crl.core.task import Task
+from crl.core.task import AdaptiveTask, Task
 from crl.training.config import Config
+from crl.training.target import retarget
 from crl.training.tasks import build_task, find_task
 
-KINDS = ("task", "curriculum", "learner", "multiplier")
+KINDS = ("task", "curriculum", "learner", "multiplier", "network")
+OPTIONAL = ("network",)
 Layer = Mapping[str, Any]
 
 
@@ -45,6 +47,13 @@ class Plan:
             raise InputError(f"{part.name!r} is no {kind}: {error}") from None
         return part.source(*given)
 
+    @property
+    def agent_parts(self) -> dict[str, Any]:
+        """The code that a saved agent may need again, as keywords of `load_policy`."""
+        return {
+            kind: part.source for kind, part in self.components.items() if kind in ("multiplier", "network")
+        }
+
     def to_dict(self) -> dict[str, Any]:
         """Every setting, in the form of a settings file."""
         tables = {
@@ -59,25 +68,40 @@ def make_plan(*given: Layer, recommended: bool = True) -> Plan:
     layers = [nest(layer) for layer in given]
     components = {"task": _component("task", layers)}
     task = build_task(components["task"].source, components["task"].settings)
-    if recommended:
-        layers = [*_recommendations(task, merge(layers)), *layers]
-    components |= {kind: _component(kind, layers) for kind in KINDS[1:]}
-    settings = merge(layers)
-    _require_known(settings, components)
     problem = amend(task.problem, *(layer.get("problem", {}) for layer in layers))
     problem.require_signals(task.signals)
+    if recommended:
+        layers = [*_recommendations(task, problem, merge(layers)), *layers]
+    settings = merge(layers)
+    components |= {kind: _component(kind, layers) for kind in KINDS[1:] if kind in settings}
+    _require_known(settings, components)
+    if settings.get("target") is not None:  # a later target replaces an earlier one whole
+        task, settings["target"] = retarget(task, [layer["target"] for layer in layers if "target" in layer][-1])
     config = validate(Config, {key: settings[key] for key in settings if key in Config.model_fields})
+    learner, rule = components["learner"], components["multiplier"].name
+    if (needed := getattr(learner.source, "rule", None)) not in (None, rule) and not config.augment:
+        raise InputError(f"{learner.name} needs the multiplier rule {needed!r}, not {rule!r}")
     return Plan(config, task, problem, components)
 
 
-def _recommendations(task: Task, given: Layer) -> list[dict[str, Any]]:
+def _recommendations(task: Task, problem: Problem, given: Layer) -> list[dict[str, Any]]:
+    """The preset, the task's recipe, and then their `with.NAME` tables for the components in use."""
     preset, presets = str(given.get("preset", "default")), read_toml(Path(__file__).with_name("presets.toml"))
     augmented = presets.pop("augment")
     if preset not in presets:
         raise unknown("preset", preset, presets)
     recipe = task.recipe(preset)
     augment = given.get("augment", recipe.get("augment"))
-    return [nest(layer) for layer in (presets[preset], augmented if augment else {}, recipe)]
+    adapts = isinstance(task, AdaptiveTask) and preset == "default" and not augment
+    between = task.recipe_for(problem) if adapts else augmented if augment else {}  # type: ignore[attr-defined]
+    layers = [nest(layer) for layer in (presets[preset], between, recipe)]
+    rule = getattr(_source("learner", merge([*layers, given])["learner"]["name"]), "rule", None)
+    if rule and not augment:
+        layers.append(nest({"multiplier": rule}))
+    chosen = merge([*layers, given])
+    names = [chosen[kind].get("name") for kind in KINDS if kind in chosen]
+    specials = [layer.pop("with", {}) for layer in layers]
+    return layers + [nest(table) for special in specials for name, table in special.items() if name in names]
 
 
 def nest(layer: Layer) -> dict[str, Any]:

@@ -29,6 +29,7 @@ class Regret:
         self.cost_columns = sorted(signals.index(signal) for signal in bounded)
         self.regret = self.closed_blocks = self.total_cost = 0.0
         self.block, self.open_block = 0, Episodes.none(problem, dimensions)
+        self.exact: float | None = None  # only where the task gives exact values
 
     def add(self, episodes: Episodes, ended_at: np.ndarray, signals: np.ndarray) -> None:
         """One update: its episodes, the step count at which each ended, and all its signals (T, n, 1 + m)."""
@@ -41,16 +42,22 @@ class Regret:
                 self.block, self.open_block = block, self.open_block[:0]
             self.open_block = Episodes.join([self.open_block, episodes[blocks == block]])
 
+    def add_exact(self, values: np.ndarray) -> None:
+        """One update: the policy's exact values, (n, 1 + m), in the n contexts that were begun under it."""
+        summed = self.problem.violations(values[:, 1:]).sum(axis=0)
+        self.exact = (self.exact or 0.0) + float(np.maximum(summed, 0).sum())
+
     def report(self) -> dict[str, float]:
         block_regret = self.closed_blocks + excess(self.open_block, self.problem)
-        return {"regret": self.regret, "block_regret": block_regret, "total_cost": self.total_cost}
+        sampled = {"regret": self.regret, "block_regret": block_regret, "total_cost": self.total_cost}
+        return sampled if self.exact is None else sampled | {"exact_regret": self.exact}
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "sums": [self.regret, self.closed_blocks, self.total_cost, self.block],
+            "sums": [self.regret, self.closed_blocks, self.total_cost, self.block, self.exact],
             "open": vars(self.open_block),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self.regret, self.closed_blocks, self.total_cost, self.block = state["sums"]
+        self.regret, self.closed_blocks, self.total_cost, self.block, self.exact = state["sums"]
         self.open_block = Episodes(**state["open"])

@@ -27,7 +27,7 @@ class Run:
     @property
     def policy(self) -> Any:
         """A fresh `Policy`, or a `Controller` if the run was augmented."""
-        return load_policy(self.path, multiplier=self.plan.components["multiplier"].source)
+        return load_policy(self.path, **self.plan.agent_parts)
 
     def table(self, name: str = "metrics") -> Any:
         """ "metrics", "episodes" or "curriculum", as a pandas DataFrame."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from crl.core.errors import InputError
 from crl.core.registry import is_installed
-from crl.training.plan import KINDS, Plan, make_plan, merge, nest
+from crl.training.plan import KINDS, OPTIONAL, Plan, make_plan, merge, nest
 
 
 def stored_plan(folder: Path, stored: Mapping[str, Any], *changes: Mapping[str, Any]) -> Plan:
@@ -18,7 +18,7 @@ def stored_plan(folder: Path, stored: Mapping[str, Any], *changes: Mapping[str, 
     for kind in KINDS:
         table, again = layer.get(kind, {}), given.get(kind, {}).get("name")
         name = str(table.get("name"))
-        if is_installed(kind, name):
+        if is_installed(kind, name) or (kind in OPTIONAL and not table):
             continue
         if again is not None:
             replaced = isinstance(again, str) and is_installed(kind, again)

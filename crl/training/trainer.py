@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from crl.core.criteria import Average
-from crl.core.episodes import Episodes, averaged
+from crl.core.episodes import Episodes, averaged, horizons
 from crl.core.task import FiniteTask
 from crl.dual.controller import Controller
 from crl.dual.rules import MultiplierRule
 from crl.envs.augmented import AugmentedTask
-from crl.learners.learner import Brief, Learner, Rollout
+from crl.learners.learner import Brief, Learner, Rollout, Standing
 from crl.training.agents import Agent, LearnedMaximiser
 from crl.training.course import Course, Update
 from crl.training.plan import Plan
@@ -27,10 +27,11 @@ class Trainer(Course):
         super().__init__(plan, self.augmented or task, count, learned.signals if self.augmented else ())
         envs, available = self.player.envs, task.available if isinstance(task, FiniteTask) else None
         brief = Brief(
-            envs.single_observation_space, envs.single_action_space, learned, available, config.device
-        )
+            envs.single_observation_space, envs.single_action_space, learned, available, config.device,
+            plan.agent_parts.get("network"),
+        )  # fmt: skip
         self.learner: Learner = plan.build("learner", brief, rng=self.rngs["learner"])
-        self.rule: MultiplierRule = plan.build("multiplier", len(learned.constraints))
+        self.rule: MultiplierRule = plan.build("multiplier", len(learned.constraints) * self.learner.priced)
         self.recent = self.finished()
 
     def run(self, after_update: Callable[[Update], None]) -> None:
@@ -39,12 +40,12 @@ class Trainer(Course):
 
     def update(self) -> Update:
         """Collect a rollout, move the multipliers, improve the policy."""
-        progress = self.steps / self.total_steps
+        remaining = 1 - self.steps / self.total_steps
         with self.timed("rollout"):
             rollout = self._collect()
         with self.timed("learner"):
             smoothed = self._move_multipliers(self.finished())
-            figures = self.learner.update(rollout, self.rule.multipliers, progress)
+            figures = self.learner.update(rollout, self._standing(remaining))
         return self.report(smoothed, self.rule.multipliers, figures)
 
     def _collect(self) -> Rollout:
@@ -63,13 +64,27 @@ class Trainer(Course):
         """They hold still if no episode has ended. Returns the values that they saw, (m,)."""
         feedback = self.config.feedback
         if not len(episodes) or self.augmented:
-            return np.full(len(self.rule.multipliers), np.nan)
+            return np.full(len(self.learned.constraints), np.nan)
         self.recent = Episodes.join([self.recent, episodes])[-(feedback.window or len(episodes)) :]
+        values = self._recent_values()
+        if self.learner.priced:
+            self.rule.update(self.problem.violations(values))
+        return values
+
+    def _recent_values(self) -> np.ndarray:
         means = self.recent.mean(self.problem)
-        if feedback.undiscounted:
+        if self.config.feedback.undiscounted:
             means = np.where(averaged(self.problem), means, self.recent.totals.mean(axis=0))
-        self.rule.update(self.problem.violations(means[1:]))
         return means[1:]
+
+    def _standing(self, remaining: float) -> Standing:
+        zeros = np.zeros(len(self.learned.constraints))
+        multipliers = self.rule.multipliers if self.learner.priced else zeros
+        if not len(self.recent):
+            return Standing(remaining, multipliers, zeros, zeros + 1, 1)
+        violations = self.problem.violations(self._recent_values())
+        steps = horizons(self.recent, self.problem.criteria[1:])
+        return Standing(remaining, multipliers, violations, steps, self.recent.lengths.mean())
 
     def agent(self) -> Agent:
         if not self.augmented:

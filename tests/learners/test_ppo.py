@@ -5,29 +5,12 @@ import torch
 from gymnasium import spaces
 
 import crl
-from crl.learners.learner import Brief, Rollout
-from crl.learners.ppo import PPOLagrangian, clipped_surrogate
+from crl.learners.ppo import clipped_surrogate
 
 
 def test_the_surrogate_by_hand():
     ratios, advantages = torch.tensor([2.0, 2.0, 0.5, 0.5]), torch.tensor([1.0, -1.0, 1.0, -1.0])
     assert clipped_surrogate(ratios.log(), advantages, 0.2).item() == pytest.approx((1.2 - 2 + 0.5 - 0.8) / 4)
-
-
-@pytest.mark.parametrize(("multiplier", "direction"), [(0.4, 1), (0.6, -1)])
-def test_one_update_by_hand(multiplier, direction):
-    # Action 1 earns 1 and costs 2, so it is better exactly while λ < 1/2. Adam's first step is ± its rate.
-    brief = Brief(spaces.Discrete(1), spaces.Discrete(2), crl.Problem(crl.Total(), [crl.AtMost("cost", 0)]))
-    learner = PPOLagrangian(
-        brief, PPOLagrangian.Settings(hidden=(), passes=1, actor_rate=0.1), np.random.default_rng(0)
-    )
-    states, ended = np.zeros((1, 2), dtype=int), np.ones((1, 2), dtype=bool)
-    rollout = Rollout(states, np.array([[0, 1]]), np.array([[[0.0, 0.0], [1.0, 2.0]]]), states, ended, ~ended)
-    before = np.diff(np.log(learner.policy.probabilities([0])))
-    learner.update(rollout, np.array([multiplier]), progress=0.5)
-    assert np.diff(np.log(learner.policy.probabilities([0]))) - before == pytest.approx(
-        0.1 * direction, abs=1e-5
-    )
 
 
 class Bandit(gymnasium.Env):

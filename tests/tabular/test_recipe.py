@@ -5,17 +5,18 @@ import pytest
 
 import crl
 import tabular
-from crl.dual.last_iterate import Scaled
+from crl.dual.rules import PID
 from tabular import duality
 
 
 def _rule(model, problem):
     settings = {key: value for key, value in model.recipe_for(problem)["multiplier"].items() if key != "name"}
-    return Scaled(len(problem.constraints), Scaled.Settings(**settings))
+    return PID(len(problem.constraints), PID.Settings(**settings))
 
 
 def test_a_scaled_step_by_hand():
-    rule = Scaled(2, Scaled.Settings(rate=0.1, proportional=0.5, units=[1, 10], prices=[1, 3]))
+    plain = {"derivative": 0, "smoothing": 0}
+    rule = PID(2, PID.Settings(integral=0.1, proportional=0.5, units=[1, 10], prices=[1, 3], **plain))
     assert rule.update(np.array([100, 5])) == pytest.approx([0.2 + 1, 0.15 + 0.75])
     assert rule.update(np.array([0, -100])) == pytest.approx([0.2, 0])
 

@@ -1,0 +1,137 @@
+"""Learners that take one natural-gradient step on each rollout: TRPO-Lagrangian, CPO and PCPO."""
+
+from typing import ClassVar
+
+import numpy as np
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor
+from torch.distributions import kl_divergence
+
+from crl.learners.batch import Batch, LearnerSettings, make_batch, regularised
+from crl.learners.critic import Critic
+from crl.learners.fisher import fisher_product, flat_gradient, natural_basis
+from crl.learners.learner import Brief, Learner, Rollout, Standing, flatten
+from crl.learners.optimiser import flatten_weights, trainable
+from crl.learners.policy import Policy
+from crl.learners.steps import cpo_step, natural_step, pcpo_step
+
+BACKTRACKS, SHRINKAGE = 20, 0.8
+
+
+class TrustRegionSettings(LearnerSettings):
+    trust_region: PositiveFloat = 0.01
+    """δ: the most mean KL(old‖new) of one step."""
+    anneal: bool = True
+    """Let δ fall linearly to 0 over the run, so that the policy ends free of any one rollout's noise."""
+    damping: PositiveFloat = 0.1
+    """Added to the diagonal of the Fisher matrix."""
+    conjugate_steps: PositiveInt = 10
+    """Steps of conjugate gradients for each natural gradient."""
+    fisher_steps: PositiveInt = 2000
+    """The Fisher matrix is estimated from about this many of the rollout's steps."""
+
+
+class ConstrainedSettings(TrustRegionSettings):
+    per_step: bool = True
+    """Put a violation on the advantages' scale, per step. OmniSafe compares them with the episode's."""
+
+
+class TrustRegion(Learner):
+    """A subclass chooses the step. One that is not `priced` is given the constraints themselves."""
+
+    Settings: ClassVar[type[TrustRegionSettings]] = TrustRegionSettings
+    stateful = ("policy", "critic")
+
+    def __init__(self, brief: Brief, settings: TrustRegionSettings, rng: np.random.Generator) -> None:
+        self.settings, self.rng = settings, rng
+        self.policy: Policy = brief.policy(settings, rng)
+        self.critic = Critic(self.policy, brief.problem, settings, rng)
+        self.parameters = trainable(self.policy.actor)
+        self.weights = flatten_weights(self.parameters)
+
+    @staticmethod
+    def step(gradient: np.ndarray, costs: np.ndarray, violations: np.ndarray, radius: float) -> np.ndarray:
+        """See `crl.learners.steps`."""
+        raise NotImplementedError
+
+    def update(self, rollout: Rollout, standing: Standing) -> dict[str, float]:
+        settings, policy = self.settings, self.policy
+        batch = make_batch(rollout, policy, self.critic, standing.multipliers, settings.advantage)
+        violations = self._violations(standing, len(rollout.signals))
+        figures = self._improve(batch, violations, standing.remaining)
+        for _ in range(settings.passes):
+            for part in batch.shuffled(settings.minibatch, self.rng):
+                critic_loss = self.critic.fit(part.features, part.targets)
+        policy.encoder.adapt(flatten(rollout.observations))
+        entropy = policy.actor.unpack(batch.old).entropy().mean().item()
+        return figures | {"entropy": entropy, "critic_loss": critic_loss.item()}
+
+    def _violations(self, standing: Standing, rollout_length: int) -> np.ndarray:
+        """e: how far this step should lower each cost's surrogate."""
+        if not isinstance(self.settings, ConstrainedSettings):
+            return np.empty(0)
+        if not self.settings.per_step:
+            return standing.violations
+        # An episode that spans several rollouts is measured once, so their updates share its correction.
+        return standing.violations / standing.horizons * min(1, rollout_length / standing.episode_length)
+
+    def _improve(self, batch: Batch, violations: np.ndarray, remaining: float) -> dict[str, float]:
+        """Find the step on the linearised problem, and shorten it until the surrogates bear it out."""
+        limit = self.settings.trust_region * (remaining if self.settings.anneal else 1)
+        before, _ = self._surrogates(batch, remaining)
+        step, start = self._direction(batch, before, violations, limit), self.weights.clone()
+        for backtracks in range(BACKTRACKS):
+            self.weights.copy_(start + SHRINKAGE**backtracks * step)
+            with torch.no_grad():
+                after, kl = self._surrogates(batch, remaining)
+                changes = (after - before).numpy(force=True)
+            if kl <= limit and acceptable(changes[0], changes[1:], violations):
+                return {"kl": kl.item(), "backtracks": backtracks}
+        self.weights.copy_(start)
+        return {"kl": 0.0, "backtracks": BACKTRACKS}
+
+    def _surrogates(self, batch: Batch, remaining: float) -> tuple[Tensor, Tensor]:
+        """mean ρ·A for the objective and for each cost that constrains the step, and the mean KL(old‖new)."""
+        distribution = self.policy.actor(batch.features)
+        ratios = batch.log_ratios(distribution).exp()
+        gain = (ratios * batch.advantages).mean()
+        gain = regularised(gain, distribution, self.policy, self.settings, remaining)
+        costs = [] if self.priced else [ratios @ batch.cost_advantages / len(batch)]
+        kl = kl_divergence(self.policy.actor.unpack(batch.old), distribution).mean()
+        return torch.cat([gain[None], *costs]), kl
+
+    def _direction(self, batch: Batch, surrogates: Tensor, violations: np.ndarray, limit: float) -> Tensor:
+        settings, actor = self.settings, self.policy.actor
+        gradients = torch.stack([flat_gradient(surrogate, self.parameters) for surrogate in surrogates])
+        sample = next(batch.shuffled(settings.fisher_steps, self.rng))
+        kl = kl_divergence(actor.unpack(sample.old), actor(sample.features)).mean()
+        product = fisher_product(kl, self.parameters, settings.damping)
+        basis = natural_basis(product, gradients, settings.conjugate_steps)
+        slopes = (gradients @ basis.T).double().numpy(force=True)
+        return basis.new_tensor(self.step(slopes[0], slopes[1:], violations, (2 * limit) ** 0.5)) @ basis
+
+
+def acceptable(gain: float, rises: np.ndarray, violations: np.ndarray) -> bool:
+    """No cost rises by more than its slack, and the objective falls only to mend a violation."""
+    return bool((rises <= np.maximum(-violations, 0)).all() and (gain >= 0 or (violations > 0).any()))
+
+
+class TRPOLagrangian(TrustRegion):
+    """TRPO on the objective minus the costs, each priced by its multiplier."""
+
+    @staticmethod
+    def step(gradient: np.ndarray, costs: np.ndarray, violations: np.ndarray, radius: float) -> np.ndarray:
+        return natural_step(gradient, radius)
+
+
+class CPO(TrustRegion):
+    """The best step within the trust region that is predicted to meet every constraint."""
+
+    Settings, priced, step = ConstrainedSettings, False, staticmethod(cpo_step)
+
+
+class PCPO(TrustRegion):
+    """A TRPO step, projected back onto the constraints."""
+
+    Settings, priced, step = ConstrainedSettings, False, staticmethod(pcpo_step)
