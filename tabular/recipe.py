@@ -44,7 +44,8 @@ def recipe_for(model: Model, problem: Problem) -> dict[str, Any]:
         "prices": [_spread(model, problem.objective) / _spread(model, name) for name in problem.signals[1:]],
     }
     rollout = {"environments": count, "steps": ROLLOUT // lap * lap or ROLLOUT}
-    return {"rollout": rollout, "learner": LEARNER, "multiplier": rule}
+    derivative = {"ppo-pid": {"multiplier.derivative": 0.1}}
+    return {"rollout": rollout, "learner": LEARNER, "multiplier": rule, "with": derivative}
 
 
 def require_trainable(model: Model, problem: Problem) -> None:

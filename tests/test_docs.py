@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from crl.core.registry import find
-from crl.core.settings import setting_names
+from crl.core.registry import find, registered
+from crl.core.settings import Settings, setting_names
 from crl.training.config import Config
 
 ROOT = Path(__file__).parent.parent
@@ -29,12 +29,11 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_setting_is_in_the_reference():
-    components = [
-        ("learner", "ppo-lag"),
-        ("curriculum", "scg"),
-        ("multiplier", "pid"),
-        ("multiplier", "adam"),
+    components = [(kind, name) for kind in ("learner", "curriculum") for name in registered(kind)]
+    names = [
+        f"{kind}.{key}"
+        for kind, name in [*components, ("multiplier", "pid"), ("multiplier", "adam")]
+        for key in getattr(find(kind, name), "Settings", Settings).model_fields
     ]
-    names = [f"{kind}.{key}" for kind, name in components for key in find(kind, name).Settings.model_fields]
-    reference = "".join((ROOT / "docs" / page).read_text() for page in ("settings.md", "augmentation.md"))
+    reference = "".join(page.read_text() for page in PAGES)
     assert [name for name in [*setting_names(Config), *names] if f"`{name}" not in reference] == []
