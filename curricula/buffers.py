@@ -15,7 +15,7 @@ class Outcomes:
     """What a teacher remembers of n episodes."""
 
     contexts: np.ndarray  # (n, d)
-    performance: np.ndarray  # (n,): the success flag
+    performance: np.ndarray  # (n,): r, as a rule the success flag
     costs: np.ndarray  # (n, m): undiscounted, and signed so that more is worse
 
     def __len__(self) -> int:

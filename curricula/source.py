@@ -3,13 +3,9 @@
 import numpy as np
 
 from crl.core.contexts import Box
+from curricula.common import normalise
 
 REDRAWS = 10
-
-
-def normalise(weights: np.ndarray) -> np.ndarray:
-    """Weights that sum to 1; uniform if all are 0."""
-    return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
 
 
 def mixture_weights(primary: np.ndarray, secondary: np.ndarray, share: float) -> np.ndarray:
@@ -38,10 +34,4 @@ def spreads(shortfalls: np.ndarray, worst: float) -> np.ndarray:
 
 def scatter(centres: np.ndarray, deviations: np.ndarray, bounds: Box, rng: np.random.Generator) -> np.ndarray:
     """Gaussian noise around centres (N, d). Points outside the box get 10 redraws, then are clipped."""
-    points = rng.normal(centres, deviations)
-    for _ in range(REDRAWS):
-        outside = ~bounds.contains(points)
-        if not outside.any():
-            break
-        points[outside] = rng.normal(centres[outside], deviations[outside])
-    return bounds.clip(points)
+    return bounds.draw_inside(lambda rows: rng.normal(centres[rows], deviations[rows]), len(centres), REDRAWS)

@@ -45,6 +45,8 @@ class Episodes:
             if column.shape not in ((), (len(contexts),)) or not np.isfinite(column).all():
                 raise InputError(f"{name!r} must be a finite number for each context, not {total!r}")
             columns[name] = np.broadcast_to(column, len(contexts))
+        if (np.abs(columns["success"] - 0.5) > 0.5).any():
+            raise InputError(f"success must be a flag, or between 0 and 1, not {totals['success']!r}")
         sums = np.column_stack([columns[name] for name in problem.signals])
         return Episodes(contexts, np.ones(len(contexts), dtype=np.int64), columns["success"], sums, sums)
 

@@ -117,6 +117,13 @@ class Course:
         """The episodes that have ended since the last report."""
         return Episodes.join(self._finished)
 
+    def begun(self) -> np.ndarray:
+        """The contexts of the episodes that took their first step since the last report, (n, d)."""
+        ledger, ended, now = self.player.ledger, self.finished(), len(self._signals)
+        ends = now - (self.steps - np.array(self._ended_at)) // self.count  # in steps since that report
+        running = (ledger.lengths > 0) & (ledger.lengths <= now)
+        return np.concatenate([ended.contexts[ended.lengths <= ends], ledger.contexts[running]])
+
     def report(self, smoothed: np.ndarray, multipliers: np.ndarray, figures: Mapping[str, float]) -> Update:
         """Count the regret since the last report, and evaluate if it is time."""
         if not all(parameter.isfinite().all() for parameter in policy_of(self.agent()).actor.parameters()):
@@ -158,7 +165,7 @@ class Course:
         self._ended_at += [self.steps] * len(episodes)
         with self.timed("curriculum"):
             if self.recorder:
-                replays = map(self.recorder.replay, np.flatnonzero(mask), episodes.lengths)
+                replays = map(self.recorder.replay, np.flatnonzero(mask).tolist(), episodes.lengths)
                 self.curriculum.hear_steps(episodes, [self.trajectory(**fields) for fields in replays])
             self.curriculum.hear(episodes)
 

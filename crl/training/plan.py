@@ -76,7 +76,8 @@ def make_plan(*given: Layer, recommended: bool = True) -> Plan:
     components |= {kind: _component(kind, layers) for kind in KINDS[1:] if kind in settings}
     _require_known(settings, components)
     if settings.get("target") is not None:  # a later target replaces an earlier one whole
-        task, settings["target"] = retarget(task, [layer["target"] for layer in layers if "target" in layer][-1])
+        targets = [layer["target"] for layer in layers if "target" in layer]
+        task, settings["target"] = retarget(task, targets[-1])
     config = validate(Config, {key: settings[key] for key in settings if key in Config.model_fields})
     learner, rule = components["learner"], components["multiplier"].name
     if (needed := getattr(learner.source, "rule", None)) not in (None, rule) and not config.augment:

@@ -1,4 +1,4 @@
-"""The setting `target`: other target contexts than the task's. A run's settings hold all of it, samples too."""
+"""The setting `target`: other target contexts than the task's. A run keeps all of it, samples too."""
 
 import copy
 from collections.abc import Mapping
@@ -41,9 +41,9 @@ def retarget(task: Task, given: Any) -> tuple[Task, dict[str, Any]]:
     if isinstance(given, str | Path):
         given = {"file": given}
     target = from_table(given, task.contexts) if isinstance(given, Mapping) else given
-    changed = copy.copy(task)
+    changed, contexts = copy.copy(task), replace(task.contexts, target=target)
     try:
-        changed.contexts = replace(task.contexts, target=target)
+        changed.contexts = contexts
     except AttributeError:
         raise InputError("this task's contexts cannot be assigned, so it takes no other target") from None
     return changed, to_table(target)

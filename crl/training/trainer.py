@@ -1,13 +1,15 @@
 """The one training loop: a curriculum picks contexts, environments play them, a learner updates."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from crl.core.criteria import Average
 from crl.core.episodes import Episodes, averaged, horizons
-from crl.core.task import FiniteTask
+from crl.core.task import FiniteContextualTask, FiniteTask
+from crl.core.trajectories import Trajectory
 from crl.dual.controller import Controller
 from crl.dual.rules import MultiplierRule
 from crl.envs.augmented import AugmentedTask
@@ -18,6 +20,8 @@ from crl.training.plan import Plan
 
 
 class Trainer(Course):
+    sees_critic = True
+
     def __init__(self, plan: Plan) -> None:
         config, task = plan.config, plan.task
         # Under augmentation the learner sees only the Lagrangian, while the logs still speak of the problem.
@@ -31,6 +35,9 @@ class Trainer(Course):
             plan.agent_parts.get("network"),
         )  # fmt: skip
         self.learner: Learner = plan.build("learner", brief, rng=self.rngs["learner"])
+        self.critic: Any = getattr(self.learner, "critic", None)
+        if self.critic is None:
+            self.do_without_critic()
         self.rule: MultiplierRule = plan.build("multiplier", len(learned.constraints) * self.learner.priced)
         self.recent = self.finished()
 
@@ -43,6 +50,8 @@ class Trainer(Course):
         remaining = 1 - self.steps / self.total_steps
         with self.timed("rollout"):
             rollout = self._collect()
+        with self.timed("evaluation"):
+            self._count_exact_regret()
         with self.timed("learner"):
             smoothed = self._move_multipliers(self.finished())
             figures = self.learner.update(rollout, self._standing(remaining))
@@ -59,6 +68,21 @@ class Trainer(Course):
             )
             steps.append((observations, draws, signals[:, -1 - len(self.learned.constraints) :], *outcome))
         return Rollout(*(np.stack(column) for column in zip(*steps, strict=True)))
+
+    def trajectory(self, observations: np.ndarray, signals: np.ndarray) -> Trajectory:
+        rewards = self.learned.sense * signals[:, -len(self.learned.signals)]
+        steps = replace(super().trajectory(observations, signals), rewards=rewards)
+        if self.critic is None:
+            return steps
+        values = self.critic.values(self.learner.policy.features(observations))
+        return replace(steps, values=values[:, 0], discount=self.critic.discounts[0])
+
+    def _count_exact_regret(self) -> None:
+        """Of the policy that played the rollout, so before it changes."""
+        if isinstance(self.task, FiniteContextualTask):
+            values = self.task.context_values(self.learner.policy.probabilities, self.begun(), self.problem)
+            if len(values) and np.isfinite(values).all():
+                self.regret.add_exact(values)
 
     def _move_multipliers(self, episodes: Episodes) -> np.ndarray:
         """They hold still if no episode has ended. Returns the values that they saw, (m,)."""

@@ -6,7 +6,9 @@ import pytest
 import crl
 import curricula.scg
 from crl.core import archive
-from curricula import SCG
+from crl.core.registry import find
+from crl.training.plan import make_plan
+from curricula import CURROT, SCG, CURROT4Cost, NaiveSafeCURROT, SCGNoPPPS
 
 CONTEXTS = crl.Contexts(
     ("x", "y"), crl.Box([0, 0], [10, 10]), crl.Box([0, 0], [10, 1]), crl.Box([0, 9], [10, 10])
@@ -15,9 +17,10 @@ PROBLEM = crl.Problem(crl.Total(), [crl.AtMost("cost", 0)])
 ESTIMATORS = pytest.mark.parametrize("estimator", ["kernel", "gp"])
 
 
-def make(problem=PROBLEM, seed=0, **settings):
-    chosen = SCG.Settings(**{"particles": 40, "episodes": 20, "step_bound": 0.2} | settings)
-    return SCG(CONTEXTS, problem, chosen, np.random.default_rng(seed))
+def make(problem=PROBLEM, seed=0, kind=SCG, **settings):
+    return kind(
+        CONTEXTS, problem, seed=seed, **{"particles": 40, "episodes": 20, "step_bound": 0.2} | settings
+    )
 
 
 def teach(teacher, student):
@@ -132,3 +135,94 @@ def test_a_restored_teacher_goes_on_alike(estimator, updates, tmp_path):
     restored.rng.bit_generator.state = teacher.rng.bit_generator.state
     for _ in range(6):
         np.testing.assert_array_equal(teach(restored, hazard_on_the_left), teach(teacher, hazard_on_the_left))
+
+
+@pytest.mark.parametrize(
+    ("name", "phases"),
+    [
+        ("scg", [1, 2, 3]),
+        ("scg-no-ann", [1, 2, 3]),
+        ("scg-no-pp", [1, 3, 3]),
+        ("scg-no-ps", [2, 3, 3]),
+        ("scg-no-ppps", [3, 3, 3]),
+        ("currot", [2, 3, 3]),
+        ("naive-safe-currot", [2, 3, 3]),
+        ("currot4cost", [1, 3, 3]),
+    ],
+)
+def test_each_variant_has_its_own_phases(name, phases):
+    teacher = make(kind=find("curriculum", name))
+    for phase in phases:
+        teach(teacher, lambda x, y: (True, 0))
+        assert teacher.report()["phase"] == phase
+
+
+def failing_below_3_and_costly_above_7(x, y):
+    return x > 3, 5 * (x > 7)
+
+
+@pytest.mark.parametrize(
+    ("kind", "enters_failure", "enters_hazard"),
+    [(SCG, False, False), (CURROT, False, True), (NaiveSafeCURROT, False, False), (CURROT4Cost, True, False)],
+)
+def test_each_variant_avoids_only_what_it_hears(kind, enters_failure, enters_hazard):
+    teacher = make(kind=kind)
+    x, y = np.concatenate([teach(teacher, failing_below_3_and_costly_above_7) for _ in range(60)][-15:]).T
+    assert np.median(y) > 8.5
+    # The target has a quarter of its mass in each of these strips.
+    for share, enters in (((x < 2.5).mean(), enters_failure), ((x > 7.5).mean(), enters_hazard)):
+        assert share > 0.15 if enters else share < 0.05
+
+
+def test_the_naive_variant_lets_success_pay_for_cost():
+    """A cost of 0.3 is over the threshold, but 1 − 0.3 is still above ζ."""
+    heights = []
+    for kind in (SCG, NaiveSafeCURROT):
+        teacher = make(kind=kind, cost_threshold=0.25)
+        played = [teach(teacher, lambda x, y: (True, 0.3 * (y > 4))) for _ in range(50)]
+        heights.append(np.median(played[-1][:, 1]))
+    assert heights[0] < 5 < 8.5 < heights[1]
+
+
+def test_annealing_gives_the_other_aim_its_share_of_the_safety_phase():
+    """All episodes cost the same, and succeed only on the right."""
+    shares = []
+    for priority in (1, 0):
+        teacher = make(priority=priority, annealing=1, cost_threshold=1, particles=200, episodes=20)
+        contexts = np.column_stack([np.tile([1.0, 9], 10), np.zeros(20)])
+        teacher.tell(contexts[:1].repeat(20, axis=0), success=False, cost=1000)
+        teacher.tell(contexts, success=contexts[:, 0] > 5, cost=2)
+        shares.append((teacher.support()[:, 0] > 5).mean())
+    assert shares == [pytest.approx(0.5, abs=0.12), 1]
+
+
+def test_with_phase_3_first_the_particles_wait_for_an_episode_that_qualifies():
+    teacher = make(kind=SCGNoPPPS)
+    start = teacher.support()
+    teach(teacher, lambda x, y: (True, 5))
+    np.testing.assert_array_equal(teacher.support(), start)
+
+
+def test_a_variant_has_no_view_of_what_it_does_not_hear():
+    views = []
+    for kind in (SCG, CURROT, CURROT4Cost):
+        teacher = make(kind=kind)
+        played = teach(teacher, lambda x, y: (True, 0.5))
+        views.append(teacher.estimates(played).mean(axis=0))
+    np.testing.assert_allclose(views, [[1, 0.5], [1, np.nan], [np.nan, 0.5]], atol=0.02)
+
+
+@pytest.mark.parametrize("name", ["currot", "naive-safe-currot", "currot4cost", "scg-no-ann", "scg-no-ppps"])
+def test_variants_take_the_recipes_shared_settings_but_not_its_annealing(name):
+    for preset, estimator, episodes in (("default", "kernel", 20), ("paper", "gp", 40)):
+        plan = make_plan({"task": "push", "curriculum": name, "preset": preset})
+        used = plan.build(
+            "curriculum", plan.task.contexts, plan.problem, rng=np.random.default_rng(0)
+        ).settings
+        assert (used.particles, used.episodes, used.step_bound, used.cost_threshold) == (
+            100,
+            episodes,
+            0.25,
+            1,
+        )
+        assert (used.estimator, used.priority) == (estimator, 1)
