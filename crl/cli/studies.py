@@ -4,6 +4,9 @@ import shlex
 from collections import Counter
 from json import dumps
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 import crl
 from crl.cli.flags import JsonFlag
@@ -48,5 +51,33 @@ def sweep(
     return int(not dry_run and counts["finished"] < len(statuses))
 
 
-def report() -> None:
-    """Draw a run or a study."""
+def report(
+    folder: Path,
+    /,
+    *,
+    out: Path | None = None,
+    methods: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    reference: str | None = None,
+    baseline: str | None = None,
+    success: float | None = None,
+    tolerance: float | None = None,
+    at: Annotated[list[int] | None, Parameter(consume_multiple=True)] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Write tables, figures and one HTML page for a study or a run.
+
+    Args:
+        folder: A study, a run, or any folder of runs.
+        out: The folder for the report; by default report/ within the first.
+        methods: Show only these, in this order.
+        reference: The method that is compared with every other; by default the first.
+        baseline: The method to beat in sample efficiency; by default the first without a curriculum.
+        success: The success rate that a policy must reach; by default 0.95.
+        tolerance: How far it may break a constraint, as a share of the bound or above 0; by default 0.1.
+        at: The steps at which to draw the curriculum.
+    """
+    page = crl.report(
+        folder, out, methods=methods, reference=reference, baseline=baseline, success=success,
+        tolerance=tolerance, at=at,
+    )  # fmt: skip
+    print(dumps({"page": str(page)}) if json else page)

@@ -17,6 +17,8 @@ INCIDENTAL_SETTINGS = ("threads", "checkpoint_seconds", "tensorboard")
 
 
 class ReportSettings(Settings):
+    methods: list[str] = Field(default_factory=list)
+    """The methods to show, in this order; by default all."""
     reference: str | None = None
     """The method that is compared with every other; by default the first."""
     baseline: str | None = None
@@ -29,9 +31,16 @@ class ReportSettings(Settings):
     """The steps at which the curriculum is drawn; by default five, from the start to the end."""
 
     def require_among(self, methods: list[str]) -> None:
-        for role, name in (("reference", self.reference), ("baseline", self.baseline)):
+        for name in (*self.methods, self.reference, self.baseline):
             if name is not None and name not in methods:
-                raise unknown(f"{role} method", name, methods)
+                raise unknown("method", name, methods)
+
+    def chosen(self, entries: list["Entry"]) -> list["Entry"]:
+        """The runs to show. The reference and the baseline are always among them."""
+        if not self.methods:
+            return entries
+        shown = dict.fromkeys([*self.methods, self.reference, self.baseline])
+        return [entry for method in shown for entry in entries if entry.method == method]
 
 
 class Entry(Settings):

@@ -36,10 +36,7 @@ class Tally:
             self.bar.stop()
 
     def advance(self, job: Job, steps: int) -> None:
-        left = max(job.steps - steps, 0)
-        self.made += max(self.left[job.entry.folder] - left, 0)
-        self.left[job.entry.folder] = left
-        self._draw()
+        self._count(job, steps)
         if not self.console.is_terminal and time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
             self.say(self.state())
 
@@ -55,7 +52,7 @@ class Tally:
             self.say(f"{entry.folder} failed: {failure.splitlines()[0]}")
         elif self.study.status(entry) == "finished":
             self.finished += 1
-            self.advance(job, job.steps)
+            self._count(job, job.steps)
             self.say(f"{entry.folder} finished; {self.state()}")
 
     def state(self) -> str:
@@ -72,7 +69,10 @@ class Tally:
         self.console.print(line, soft_wrap=True)
         self.last_line = time.monotonic()
 
-    def _draw(self) -> None:
+    def _count(self, job: Job, steps: int) -> None:
+        left = max(job.steps - steps, 0)
+        self.made += max(self.left[job.entry.folder] - left, 0)
+        self.left[job.entry.folder] = left
         total = self.made + sum(self.left.values())
         self.bar.update(self.row, description=self.state(), completed=self.made, total=total)
 
