@@ -13,6 +13,7 @@ from tabular.solution import Solution
 from tabular.solver import solve
 
 STRAIGHT = 1e-9  # a bend smaller than this share of the optimum's size is not told from rounding
+WIDEST_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +56,12 @@ def frontier(model: Model, problem: Problem, name: str, *, max_solves: int = 200
     place = problem.names.index(name)
     varied, others = problem.constraints[place], [c for i, c in enumerate(problem.constraints) if i != place]
 
+    gaps: list[float] = []
+
     def tangent(limit: float) -> Tangent:
         changed = _variant(problem, [*others, replace(varied, bound=varied.sign * limit)])
         solution = _optimum(model, changed)
+        gaps.append(solution.gap or 0.0)
         return Tangent(
             limit, problem.sense * solution.values[problem.objective], solution.multipliers[changed.names[-1]]
         )
@@ -73,12 +77,9 @@ def frontier(model: Model, problem: Problem, name: str, *, max_solves: int = 200
     while (widest := _widest(points))[0] > noise and len(points) < max_solves:
         points = sorted([*points, tangent(widest[1])])
     limits, values, _ = np.array(_corners(points, noise)).T
+    error = max([widest[0], *gaps])
     return Frontier(
-        problem,
-        name,
-        varied.sign * limits + 0.0,
-        problem.sense * values + 0.0,
-        widest[0] * (widest[0] > noise),
+        problem, name, varied.sign * limits + 0.0, problem.sense * values + 0.0, error * (error > noise)
     )
 
 
@@ -122,8 +123,14 @@ def _extreme(problem: Problem, varied: Constraint, others: list[Constraint]) -> 
     )
 
 
-def _optimum(model: Model, problem: Problem) -> Solution:
-    solution = solve(model, problem, tolerance=STRAIGHT)
+def _optimum(model: Model, problem: Problem, tolerance: float = STRAIGHT) -> Solution:
+    """Near the tightest limit the curve can be too steep for the tolerance. The wider gap joins `error`."""
+    try:
+        solution = solve(model, problem, tolerance=tolerance)
+    except RunError:
+        if tolerance >= WIDEST_TOLERANCE:
+            raise
+        return _optimum(model, problem, 100 * tolerance)
     if solution.status != "optimal":
         raise RunError(f"there is no frontier to trace: {problem.to_dict()} is {solution.status}")
     return solution

@@ -68,7 +68,7 @@ def _first_certified(
             if proves_infeasible(relaxed, answer.uses[program.kept], answer.multipliers, answer.certificate):
                 return _infeasible(model, problem, program, method, answer)
             is_feasible = answer.certificate.value == 0
-    hint = HINTS.get(type(problem.criterion), "")
+    hint = HINTS.get(type(problem.criterion), "; if a limit leaves almost no slack, raise the tolerance")
     raise RunError(f"no answer could be certified to {tolerance:g} (tried {', '.join(methods)}){hint}")
 
 

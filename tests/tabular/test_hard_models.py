@@ -23,3 +23,11 @@ def test_the_simplex_method_gives_up_past_its_pivot_limit(monkeypatch):
     with pytest.raises(crl.RunError):
         tabular.solve(model, method="simplex")
     assert tabular.solve(model).method == "interior"
+
+
+def test_a_frontier_that_is_too_steep_to_certify_at_its_foot():
+    model = tabular.models.gridworld()
+    curve = tabular.frontier(model, model.problem, "cost")
+    assert curve.multipliers.max() > 1e4
+    assert curve.error < 1e-6
+    assert np.interp(0.05, curve.limits, curve.values) == pytest.approx(tabular.solve(model).value, abs=1e-6)
