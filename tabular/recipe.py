@@ -39,7 +39,7 @@ def recipe_for(model: Model, problem: Problem) -> dict[str, Any]:
         "proportional": 0.4,
         "derivative": 0.0,
         "smoothing": 0.0,
-        "integral": 0.05 * (1 if ends else float(np.clip(lap / ROLLOUT, 1, 16)) ** 0.5),
+        "integral": 0.05 * (6 if ends else float(np.clip(lap / ROLLOUT, 1, 16)) ** 0.5),
         "units": [_unit(model, limit, criterion, ends) for limit, criterion in columns],
         "prices": [_spread(model, problem.objective) / _spread(model, name) for name in problem.signals[1:]],
     }

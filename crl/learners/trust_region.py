@@ -23,7 +23,7 @@ class TrustRegionSettings(LearnerSettings):
     trust_region: PositiveFloat = 0.01
     """δ: the most mean KL(old‖new) of one step."""
     anneal: bool = True
-    """Let δ fall linearly to 0 over the run, so that the policy ends free of any one rollout's noise."""
+    """Let the radius √(2δ) fall linearly to 0, so that the policy ends free of any one rollout's noise."""
     damping: PositiveFloat = 0.1
     """Added to the diagonal of the Fisher matrix."""
     conjugate_steps: PositiveInt = 10
@@ -78,7 +78,7 @@ class TrustRegion(Learner):
 
     def _improve(self, batch: Batch, violations: np.ndarray, remaining: float) -> dict[str, float]:
         """Find the step on the linearised problem, and shorten it until the surrogates bear it out."""
-        limit = self.settings.trust_region * (remaining if self.settings.anneal else 1)
+        limit = self.settings.trust_region * (remaining**2 if self.settings.anneal else 1)
         before, _ = self._surrogates(batch, remaining)
         step, start = self._direction(batch, before, violations, limit), self.weights.clone()
         for backtracks in range(BACKTRACKS):

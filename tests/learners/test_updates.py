@@ -111,7 +111,7 @@ def test_trpo_steps_to_the_edge_of_the_trust_region_along_the_lagrangian():
 
 
 def test_the_trust_region_shrinks_over_the_run():
-    step = step_of("trpo-lag", np.c_[U, V], remaining=0.25, **NATURAL | {"anneal": True})
+    step = step_of("trpo-lag", np.c_[U, V], remaining=0.5, **NATURAL | {"anneal": True})
     assert_backtracked_at_most_once(step, RADIUS / 2 * U)
 
 
