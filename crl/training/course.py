@@ -54,15 +54,16 @@ class Course:
         self.plan, self.config, self.problem, self.task = plan, plan.config, plan.problem, task
         self.count, self.total_steps = count, self.config.steps - self.config.steps % count
         self.rngs = {purpose: stream(self.config.seed, purpose) for purpose in STREAMS[:3]}
-        self.curriculum: Curriculum = plan.build(
-            "curriculum", task.contexts, plan.problem, rng=self.rngs["curriculum"]
-        )
+        self.seconds: dict[str, float] = {}
+        with self.timed("curriculum"):
+            self.curriculum: Curriculum = plan.build(
+                "curriculum", task.contexts, plan.problem, rng=self.rngs["curriculum"]
+            )
         if not self.sees_critic:
             self.do_without_critic()
         self.recorder = Recorder() if getattr(self.curriculum, "needs_steps", False) else None
         self.player = make_player(plan, task, count, extra_signals)
         self.regret = Regret(self.problem, self.config.regret_block, len(task.contexts))
-        self.seconds: dict[str, float] = {}
         self.restarts = 0
         self._begin_update()
         self.start_all()
