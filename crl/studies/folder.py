@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 from crl.core import archive
 from crl.core.errors import InputError, unknown
 from crl.core.settings import Settings, validate
-from crl.training.folder import CONFIG, LOCK, SUMMARY, RunFolder
+from crl.training.folder import CONFIG, SUMMARY, RunFolder
 
 MANIFEST, FAILURE_SUFFIX = "study.json", ".failure.txt"
 # These say how a run is carried out, and not what it computes.
@@ -72,7 +72,7 @@ class StudyFolder:
     def require_usable(self) -> None:
         if self.begun:
             self.manifest()
-        elif self.path.is_file() or any(file.name != LOCK for file in self.path.glob("*")):
+        elif self.path.is_file() or any(self.path.glob("[!.]*")):
             raise InputError(f"{self.path} is neither a study nor an empty folder; choose another place")
 
     def manifest(self) -> Manifest:

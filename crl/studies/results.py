@@ -16,6 +16,10 @@ from crl.training.folder import SUMMARY, TIMING, RunFolder
 
 TABLES = ("runs", "metrics", "episodes", "curriculum", "survey")
 FROM_SUMMARY = ("regret", "block_regret", "total_cost", "gap", "steps")
+COLUMN_ORDER = (
+    *("task", "method", "seed", "status", "success", "objective", "value", "verdict", "excess"),
+    *("steps_to_success", *FROM_SUMMARY, "target_regret", "train", "seconds", "setting", "folder", "note"),
+)
 
 
 @dataclass(frozen=True)
@@ -109,11 +113,11 @@ def _course_figures(course: dict[str, pd.Series], success_level: float) -> dict[
 
 
 def runs_table(results: list[Result]) -> pd.DataFrame:
-    heads = [
-        result.entry.model_dump(include={"task", "method", "seed"}) | {"status": result.status}
+    table = pd.DataFrame(
+        result.entry.model_dump(exclude={"choices"})
+        | {"status": result.status, "note": result.note}
+        | result.figures
+        | {f"setting/{key}": value for key, value in result.entry.choices.items()}
         for result in results
-    ]
-    choices = [{f"setting/{key}": value for key, value in result.entry.choices.items()} for result in results]
-    tails = [{"folder": result.entry.folder, "note": result.note} for result in results]
-    parts = (heads, [result.figures for result in results], choices, tails)
-    return pd.concat(map(pd.DataFrame, parts), axis=1)
+    )
+    return table[sorted(table, key=lambda column: COLUMN_ORDER.index(column.partition("/")[0]))]

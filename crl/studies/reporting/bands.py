@@ -7,8 +7,17 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from crl.studies.reporting.contest import BLOCK_REGRET, REGRET, TARGET_REGRET, TOTAL_COST, Contest, Measure
-from crl.studies.reporting.panels import BOUND, WIDTH, Rows, add_panels, in_rows, method_labels, shorten_ticks
+from crl.studies.reporting.contest import BLOCK_REGRET, REGRET, TARGET_REGRET, Contest, Measure
+from crl.studies.reporting.panels import (
+    BOUND,
+    COLUMNS,
+    WIDTH,
+    Rows,
+    add_panels,
+    in_rows,
+    method_labels,
+    shorten_ticks,
+)
 from crl.studies.style import Look, drawing
 
 LEGEND_COLUMNS = 5
@@ -31,10 +40,15 @@ def _rows(contest: Contest) -> Rows:
     groups = (
         [*(measure.within("target", "on target") for measure in outcomes), TARGET_REGRET],
         [*(measure.within("train", "in training") for measure in outcomes), BLOCK_REGRET],
-        [REGRET, TOTAL_COST, *(Measure(f"multiplier/{name}", f"multiplier of {name}") for name in names)],
+        [
+            REGRET,
+            *contest.total_cost(),
+            *(Measure(f"multiplier/{name}", f"multiplier of {name}") for name in names),
+        ],
     )
     known = {key for method in contest.methods for run in contest.finished(method) for key in run.curves}
-    return [row for group in groups for row in in_rows([m for m in group if m.key in known])]
+    rows: Rows = [row for group in groups if (row := [m for m in group if m.key in known])]
+    return rows if all(len(row) <= COLUMNS for row in rows) else in_rows([m for row in rows for m in row])
 
 
 def _draw_panel(axes: Axes, contest: Contest, measure: Measure, looks: Mapping[str, Look]) -> None:

@@ -25,7 +25,7 @@ class Measure:
 
 
 REGRET, BLOCK_REGRET = Measure("regret", "regret"), Measure("block_regret", "block regret")
-TARGET_REGRET, TOTAL_COST = Measure("target_regret", "regret on target"), Measure("total_cost", "total cost")
+TARGET_REGRET = Measure("target_regret", "regret on target")
 
 
 class Contest:
@@ -92,8 +92,12 @@ class Contest:
             [*self.outcomes(), *excess, Measure("gap", "gap to the optimum"), speed, *regrets]
         )
 
+    def total_cost(self) -> list[Measure]:
+        """It adds up the signals that have an upper bound, if any does."""
+        return [Measure("total_cost", "total cost")] * any(m.sense < 0 for m in self.constraints())
+
     def further_measures(self) -> list[Measure]:
-        costs = [TARGET_REGRET, TOTAL_COST] if self.constraints() else []
+        costs = [TARGET_REGRET, *self.total_cost()]
         return self.measured([*costs, *(m.within("train", "late training") for m in self.outcomes())])
 
     def all_measures(self) -> list[Measure]:

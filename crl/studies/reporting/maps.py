@@ -72,7 +72,7 @@ def draw_surveys(
                 label=measure.title,
                 shrink=0.7,
                 aspect=30,
-                pad=0.05 / len(surveys),
+                pad=0.15 / len(surveys),
             )
         for axes, label in zip(panels[:, 0], surveys, strict=True):
             _label_row(axes, label)

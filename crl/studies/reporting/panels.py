@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from crl.studies.reporting.contest import Contest, Measure
-from crl.studies.reporting.tables import number
 from crl.studies.style import Look
 
 COLUMNS, WIDTH = 4, 12
@@ -42,7 +41,7 @@ def method_labels(contest: Contest) -> list[str]:
 
 
 def shorten_ticks(axis: Axis) -> None:
-    """Large numbers as 400k and 1.2M."""
+    """Few enough not to collide, with large numbers as 400k and 1.2M."""
+    axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 4, 5, 10]))
     if max(map(abs, axis.get_data_interval())) > 3000:
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 4, 5, 10]))
-        axis.set_major_formatter(lambda value, _: number(value))
+        axis.set_major_formatter(EngFormatter(sep=""))

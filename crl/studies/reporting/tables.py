@@ -22,18 +22,26 @@ class Table:
 
 
 def runs(results: list[Result]) -> Table:
+    """The text has one column for all the constraints, since tasks differ in theirs."""
     data = runs_table(results)
-    wanted = ("success", "objective", "regret", "block_regret", "steps_to_success", "note")
-    figures = [key for key in data if key in wanted or key.startswith(("value/", "verdict/"))]
-    shown = data[["task", "method", "seed", "status", *figures]].map(
-        lambda cell: number(cell) if isinstance(cell, float) else str(cell)
+    columns = ["task", "method", "seed", "status", "success", "objective", "constraints"]
+    columns += ["steps_to_success", "regret", "block_regret", "note"]
+    shown = data.assign(constraints=[_verdicts(result) for result in results]).reindex(columns=columns)
+    shown = shown.map(lambda cell: number(cell) if isinstance(cell, float) else str(cell))
+    return Table(data, shown.loc[:, (shown != "").any()].rename(columns=lambda key: key.replace("_", " ")))
+
+
+def _verdicts(result: Result) -> str:
+    names, figures = result.problem.names if result.problem else (), result.figures
+    return "; ".join(
+        f"{name} {number(figures[f'value/{name}'])}, {figures[f'verdict/{name}']}" for name in names
     )
-    return Table(data, shown.loc[:, (shown != "").any()])
 
 
 def criteria(contests: Sequence[Contest]) -> Table:
     rows = [row for contest in contests for row in judge(contest)]
-    table = pd.DataFrame(rows, columns=["task", "method", "runs", "runs that succeed", *CRITERIA]).fillna("")
+    table = pd.DataFrame(rows, columns=["task", "method", "runs", "runs that succeed", *CRITERIA], dtype=str)
+    table = table.fillna("")
     return Table(table, table)
 
 

@@ -88,18 +88,16 @@ def require_unchanged(jobs: Sequence[Job], study: StudyFolder) -> None:
 
 
 def _change(job: Job, run: RunFolder) -> str | None:
-    asked, stored = tomllib.loads(job.files[CONFIG].decode()), run.settings()
-    now, then = (
-        flatten({key: asked[key] for key in asked if key not in ("format", "versions")}),
-        flatten(stored),
-    )
+    for name in job.files.keys() - {CONFIG}:
+        if not run.has(name) or (run.path / name).read_bytes() != job.files[name]:
+            return f"{name} differs from the task's file"
+    stored, asked = run.settings(), tomllib.loads(job.files[CONFIG].decode())
+    del asked["format"], asked["versions"]
+    then, now = flatten(stored), flatten(asked)
     if now.keys() > then.keys():  # what a run does not state is at its default
         with contextlib.suppress(InputError):
             then = flatten(stored_plan(run.path, stored, job.own).to_dict()) | then
     for key in now | then:
         if key not in INCIDENTAL_SETTINGS and now.get(key) != then.get(key):
             return f"{key} was {spell(then.get(key))} and is now {spell(now.get(key))}"
-    for name in job.files.keys() - {CONFIG}:
-        if not run.has(name) or (run.path / name).read_bytes() != job.files[name]:
-            return f"{name} differs from the task's file"
     return None

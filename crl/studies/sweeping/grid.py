@@ -1,5 +1,6 @@
 """The study file: settings at the top, lists to cross in [grid], and named variants in [methods]."""
 
+import difflib
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -32,7 +33,8 @@ def read_study(path: Path) -> tuple[list[Cell], ReportSettings]:
     """The cells go task by task and then seed by seed, so that a sweep cut short has every method."""
     common = read_toml(path)
     grid, methods, report = (_section(common, name) for name in SECTIONS)
-    axes = _axes(grid, common)
+    _require_no_misspelt_section(common)
+    axes = _axes(grid)
     _require_methods(methods, axes)
     tasks = axes.pop("task", None) or [nest(common).get("task", {})]
     seeds = [{"seed": seed} for seed in axes.pop("seed", [])] or [{}]
@@ -56,18 +58,20 @@ def _section(content: dict[str, Any], name: str) -> dict[str, Any]:
     return section
 
 
-def _axes(grid: Layer, common: Layer) -> dict[str, list[Any]]:
+def _require_no_misspelt_section(common: Layer) -> None:
+    for key in common:
+        if difflib.get_close_matches(key.lower(), SECTIONS, cutoff=0.75):
+            raise unknown("section", key, SECTIONS)
+
+
+def _axes(grid: Layer) -> dict[str, list[Any]]:
     axes = flatten(grid)
-    if not axes:
-        # A misspelt [grid] is a table of lists, among the settings.
-        for key, table in common.items():
-            if isinstance(table, dict) and any(
-                isinstance(table.get(axis), list) for axis in ("task", "seed")
-            ):
-                raise unknown("section", key, SECTIONS)
     for key, values in axes.items():
         if not isinstance(values, list) or not values:
-            raise InputError(f"grid.{key} must be a list of at least one value, not {values!r}")
+            raise InputError(
+                f"grid.{key} must be a list of at least one value, not {values!r};"
+                " a setting for all runs goes above [grid]"
+            )
         spelled = [spell(value) for value in values]
         if repeated := [text for text in spelled if spelled.count(text) > 1]:
             raise InputError(f"grid.{key} lists {repeated[0]} twice")
