@@ -31,9 +31,9 @@ def draw_panel(axes: Axes, contest: Contest, measure: Measure, looks: Mapping[st
     samples = {method: contest.values(method, measure.key) for method in contest.methods}
     values = np.concatenate(list(samples.values()))
     largest = values[np.isfinite(values)].max(initial=0)
-    never = 1.25 * largest or 1
+    never = 1.25 * largest or 1  # where they are drawn
     for place, (method, sample) in enumerate(samples.items()):
-        _draw_box(axes, place, np.where(np.isinf(sample), never, sample), looks[method]["color"])
+        _draw_box(axes, place, np.minimum(sample, never), never, looks[method]["color"])
     for bound in measure.bounds:
         axes.axvline(bound, **BOUND)
     axes.set(yticks=[], ylim=(len(samples) - 0.4, -0.6))
@@ -44,13 +44,14 @@ def draw_panel(axes: Axes, contest: Contest, measure: Measure, looks: Mapping[st
         axes.axvline(0.9 * never, color=GREY, linewidth=0.8)
 
 
-def _draw_box(axes: Axes, place: int, values: np.ndarray, colour: str) -> None:
+def _draw_box(axes: Axes, place: int, values: np.ndarray, never: float, colour: str) -> None:
     """Quartiles and the median, whiskers to the extremes, and a dot for each seed."""
     if not len(values):
         across = axes.get_yaxis_transform()
         axes.text(0.5, place, "no result", color=RED, ha="center", va="center", transform=across)
         return
-    least, lower, median, upper, most = np.quantile(values, [0, 0.25, 0.5, 0.75, 1])
+    between, above = (np.quantile(values, np.linspace(0, 1, 5), method=way) for way in ("linear", "higher"))
+    least, lower, median, upper, most = np.where(above == never, never, between)  # halfway to never is never
     sides = place - HALF_BOX, place + HALF_BOX
     axes.plot([least, most], [place, place], color=colour, linewidth=0.8)
     axes.fill_between([lower, upper], *sides, color=colour, alpha=0.25, linewidth=0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crl.core.problem import Constraint
+from crl.core.problem import Constraint, Problem
 from crl.studies.folder import ReportSettings
 from crl.studies.results import Result
 from crl.studies.statistics import Estimate, difference, estimate
@@ -42,6 +42,9 @@ class Contest:
 
     def finished(self, method: str) -> list[Result]:
         return [result for result in self.runs.get(method, []) if result.status == "finished"]
+
+    def solvers(self, problem: Problem) -> list[str]:
+        return [method for method, runs in self.runs.items() if any(run.problem == problem for run in runs)]
 
     def count(self, method: str) -> str:
         """Such as "10", or "8 of 10" if some are not finished."""

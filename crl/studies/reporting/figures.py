@@ -67,7 +67,8 @@ class Figures:
         try:
             return read(run)
         except (InputError, KeyError, RunError) as error:
-            cause = f"its files lack {error}" if isinstance(error, KeyError) else error
+            # What follows a semicolon is advice for other commands.
+            cause = f"its files lack {error}" if isinstance(error, KeyError) else str(error).partition(";")[0]
             self.notes.append(f"Cannot draw {subject} of {run.entry.method}, seed {run.entry.seed}: {cause}")
             return None
 

@@ -41,7 +41,13 @@ def draw_curricula(
         for axes, step in zip(panels[0], steps, strict=True):
             axes.set_title(f"step {number(step)}")
         if shade:
-            figure.colorbar(dots, ax=panels[0], label=_entry(shade), shrink=0.9, aspect=12, pad=0.015)
+            beside_first_row: Any = {
+                "shrink": 1 / len(episodes),
+                "anchor": (0, 1),
+                "aspect": 12,
+                "pad": 0.015,
+            }
+            figure.colorbar(dots, ax=panels, label=_entry(shade), **beside_first_row)
 
 
 def episodes_at(episodes: pd.DataFrame, step: int) -> pd.DataFrame:

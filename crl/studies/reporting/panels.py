@@ -42,6 +42,6 @@ def method_labels(contest: Contest) -> list[str]:
 
 def shorten_ticks(axis: Axis) -> None:
     """Few enough not to collide, with large numbers as 400k and 1.2M."""
-    axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 4, 5, 10]))
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if max(map(abs, axis.get_data_interval())) > 3000:
         axis.set_major_formatter(EngFormatter(sep=""))

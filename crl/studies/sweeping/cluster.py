@@ -68,13 +68,12 @@ class _Parcel:
 
 
 def _outcome(future: Any) -> tuple[Files, str | None]:
+    """Dask raises if a leg cannot be loaded on a worker, or has killed several."""
+    if future.cancelled():
+        raise RunError("the scheduler was lost; give the command again to go on")
     try:
         return future.result()
-    except BaseException as error:
-        if future.cancelled():
-            raise RunError("the scheduler was lost; give the command again to go on") from None
-        if not isinstance(error, Exception):
-            raise
+    except Exception as error:
         return {}, account(error)
 
 

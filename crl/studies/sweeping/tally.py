@@ -20,7 +20,8 @@ class Tally:
     def __init__(self, study: StudyFolder, jobs: Sequence[Job], finished: int, shown: bool) -> None:
         self.study, self.total, self.finished, self.failed = study, finished + len(jobs), finished, 0
         self.left = {job.entry.folder: max(job.steps - saved_steps(study, job), 0) for job in jobs}
-        self.made, self.start, self.last_line = 0, time.monotonic(), time.monotonic()
+        self.made, self.last_line = 0, time.monotonic()
+        self.start: float | None = None  # the first news: waiting for workers says nothing of their speed
         self.console = Console(stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False)
         columns = BarColumn(), TextColumn("{task.description}")
         self.bar = Progress(*columns, console=self.console, transient=True, refresh_per_second=2)
@@ -60,7 +61,7 @@ class Tally:
         text = f"{self.finished} of {self.total} runs done" + (
             f", {self.failed} failed" if self.failed else ""
         )
-        if self.made and (left := sum(self.left.values())):
+        if self.start is not None and self.made and (left := sum(self.left.values())):
             seconds = (time.monotonic() - self.start) * left / self.made
             text += f", about {timedelta(seconds=round(seconds))} left"
         return text
@@ -71,7 +72,10 @@ class Tally:
 
     def _count(self, job: Job, steps: int) -> None:
         left = max(job.steps - steps, 0)
-        self.made += max(self.left[job.entry.folder] - left, 0)
+        if self.start is None:
+            self.start = time.monotonic()
+        else:
+            self.made += max(self.left[job.entry.folder] - left, 0)
         self.left[job.entry.folder] = left
         total = self.made + sum(self.left.values())
         self.bar.update(self.row, description=self.state(), completed=self.made, total=total)
