@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 Probabilities = Callable[[np.ndarray], np.ndarray]
 
 EDGE, STEPS, HAZARD_COST = 4, 50, 0.25
+CONTEXTS_AT_ONCE = 1000  # to bound the memory
 SIDE = range(-EDGE, EDGE + 1)
 CELLS = np.array([(x, y) for y in SIDE for x in SIDE if EDGE in (abs(x), abs(y))])  # (S, 2): the ring
 START = 0  # the bottom left corner
@@ -68,6 +69,14 @@ def arrivals(probabilities: Probabilities, contexts: np.ndarray) -> np.ndarray:
         steps.append((law[..., None] * policy).reshape(count, SUCCESSORS.size) @ TRANSITIONS)
         law = steps[-1] * goes_on
     return np.array(steps)
+
+
+def episode_values(probabilities: Probabilities, contexts: np.ndarray, problem: Problem) -> np.ndarray:
+    """(q, 1 + m): Σ_t Σ_s w_t·P(step t ends in s)·x(s), for each column's signal x and weights w."""
+    entered = on_entering(goal_cells(contexts))
+    payoffs = np.array([entered[name] for name in problem.signals])
+    weights = np.array([criterion.weights(np.arange(STEPS)) for criterion in problem.criteria])
+    return (np.tensordot(weights, arrivals(probabilities, contexts), 1) * payoffs).sum(axis=-1).T
 
 
 class FiniteMazeEnv(BatchedEnv):
@@ -127,10 +136,8 @@ class FiniteMaze(Task):
         self.contexts.require_inside(contexts)
         if not _keeps_episodes(problem):
             return np.full((len(contexts), len(problem.signals)), np.nan)
-        entered = on_entering(goal_cells(contexts))
-        payoffs = np.array([entered[name] for name in problem.signals])
-        weights = np.array([criterion.weights(np.arange(STEPS)) for criterion in problem.criteria])
-        return (np.tensordot(weights, arrivals(probabilities, contexts), 1) * payoffs).sum(axis=-1).T
+        parts = np.array_split(contexts, 1 + len(contexts) // CONTEXTS_AT_ONCE)
+        return np.concatenate([episode_values(probabilities, part, problem) for part in parts])
 
     def exact_values(self, probabilities: Probabilities, problem: Problem) -> np.ndarray:
         """The mean over the target, or NaN unless that is a list of samples."""

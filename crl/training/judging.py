@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from crl.core.contexts import Samples
 from crl.core.criteria import Total
 from crl.core.errors import InputError
 from crl.core.problem import Problem
@@ -22,6 +23,7 @@ from crl.training.folder import RunFolder
 from crl.training.plan import Plan
 from crl.training.process import thread_limits
 from crl.training.stored import stored_plan, without_none
+from crl.training.target import retarget
 from crl.training.verdicts import summarise
 
 
@@ -106,6 +108,8 @@ def judge(
 ) -> dict[str, Any]:
     """The verdicts on an agent: on fresh target contexts, or on the given ones in turn."""
     task, problem, policy = plan.task, plan.problem, policy_of(agent)
+    if contexts is not None and isinstance(task, FiniteTask):  # exact values are means over the target
+        task, _ = retarget(task, Samples(contexts))
     policy.rng = rng = stream(plan.config.seed, "verdict")
     chosen = (
         task.contexts.target.sample(episodes, rng)

@@ -97,6 +97,14 @@ def test_under_a_horizon_values_are_sampled(tmp_path):
     assert "exact_regret" not in run.summary
 
 
+def test_a_run_is_judged_exactly_on_the_contexts_that_are_asked_for(tmp_path):
+    """No policy reaches the middle of the wall, and every first step ends near the start."""
+    crl.train("finite-maze", steps=1000, threads=1, out=tmp_path, progress=False)
+    summary = crl.evaluate(tmp_path, contexts=[[0, 0, 1], [-4, -4, 2]], episodes=2)
+    assert summary["values_are"] == "exact"
+    assert (summary["objective"], summary["optimum"]) == pytest.approx([-discounted(50) / 2] * 2)
+
+
 def test_the_demo_compares_three_runs(tmp_path):
     summary = demo(tmp_path, 0, steps=8000, threads=1, progress=False)
     for teacher in ("scg", "currot", "default"):
