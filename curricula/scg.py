@@ -31,7 +31,9 @@ class SCG(Curriculum):
 
     def prepare(self) -> None:
         require_contexts(self.contexts)
-        self.settings = settings = SCGSettings(**dict(self.settings), **self.fixed)
+        if self.fixed:
+            self.settings = SCGSettings(**dict(self.settings), **self.fixed)
+        settings = self.settings
         if settings.episodes > settings.particles:
             raise InputError(
                 f"curriculum.episodes, {settings.episodes}, exceeds the {settings.particles} particles"
