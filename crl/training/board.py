@@ -12,7 +12,7 @@ from crl.training.progress import Row
 
 def require_tensorboard() -> None:
     if find_spec("tensorboard") is None:
-        raise InputError("tensorboard = true needs TensorBoard: pip install 'crl-toolkit[tensorboard]'")
+        raise InputError("tensorboard = true needs TensorBoard: pip install tensorboard")
 
 
 @contextlib.contextmanager

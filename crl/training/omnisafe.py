@@ -59,7 +59,7 @@ class OmniSafeCourse(Course):
         super().__init__(plan, plan.task, self.configs.train_cfgs.vector_env_nums)
         self.total_steps = self.configs.train_cfgs.total_steps
         envs = self.player.envs
-        self.spaces: tuple[Any, Any] = envs.single_observation_space, envs.single_action_space
+        self.spaces: list[Any] = [envs.single_observation_space, envs.single_action_space]
         if not all(isinstance(space, spaces.Box) for space in self.spaces) or not self.spaces[1].is_bounded():
             raise InputError("OmniSafe needs Box observations and bounded Box actions")
         self.scratch = tempfile.TemporaryDirectory()

@@ -26,7 +26,7 @@ _TRAINING = threading.Lock()
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[Any]:
     if find_spec("distributed") is None:
-        raise InputError("--scheduler needs Dask: pip install 'crl-toolkit[cluster]'")
+        raise InputError("--scheduler needs Dask: pip install distributed")
     from distributed import Client
 
     try:
