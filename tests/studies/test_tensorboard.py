@@ -32,6 +32,6 @@ def test_events_are_the_metrics_once_each_though_the_run_died_after_its_checkpoi
 
 def test_without_the_extra_it_is_refused_at_once(tmp_path, monkeypatch):
     monkeypatch.setattr("crl.training.board.find_spec", lambda name: None)
-    with pytest.raises(crl.InputError, match=r"crl-toolkit\[tensorboard\]"):
+    with pytest.raises(crl.InputError, match="pip install tensorboard"):
         crl.train("maze", out=tmp_path / "run", tensorboard=True, **TINY)
     assert not (tmp_path / "run").exists()
