@@ -89,7 +89,7 @@ def _draw_paths(axes: Axes, run: Run) -> None:
 def _draw_curves(figure: Figure | SubFigure, run: Run) -> None:
     metrics, problem = run.table(), run.plan.problem
     names = problem.names[:MOST_CONSTRAINTS]
-    priced = bool(names) and not run.plan.config.augment
+    priced = bool(names) and f"multiplier/{names[0]}" in metrics
     titles = {"objective": f"{problem.objective}, {problem.criterion}"}
     titles |= {"success": "success"} if metrics["train/success"].notna().any() else {}
     titles |= {
