@@ -56,6 +56,13 @@ def test_it_learns_and_resumes_bit_for_bit(learner, task, network, tmp_path):
     assert not network or changed.sum() <= 5 * 3  # the last layer, and the deviations
 
 
+@pytest.mark.parametrize("learner", ["ppo", "cpo"])
+def test_the_command_draws_a_run_without_multipliers(learner, tmp_path):
+    flags = ["--steps", "200", "--set", "evaluation={episodes=2,final_episodes=2}", "--out", str(tmp_path)]
+    assert main(["train", "maze", "--learner", learner, *flags]) == 0
+    assert (tmp_path / "overview.png").exists()
+
+
 def test_ppo_pid_refuses_another_rule():
     with pytest.raises(crl.InputError, match="needs the multiplier rule 'pid'"):
         make_plan({"task": "maze", "learner": "ppo-pid", "multiplier": "adam"})
