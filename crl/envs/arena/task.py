@@ -107,10 +107,11 @@ def hazard_field() -> Arena:
 
 
 def _stock(name: str) -> Callable[[], Arena]:
-    def task() -> Arena:
-        return arena(shipped_layout(name))
-
     robot, level = STOCK[name]
+
+    def task() -> Arena:
+        return arena(shipped_layout(name), "stock-car" if robot == "car" else None)
+
     task.__doc__ = f"Safety-Gymnasium's {level[:-1]} task at level {level[-1]}, for the {robot.title()}."
     return task
 
