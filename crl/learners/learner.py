@@ -43,8 +43,8 @@ class Rollout:
     observations: np.ndarray  # (T, n, ...), raw
     draws: np.ndarray  # (T, n, ...), from `Policy.draw`
     signals: np.ndarray  # (T, n, 1 + m), the problem's columns
-    next_observations: np.ndarray  # (T, n, ...), before any reset
-    terminated: np.ndarray  # (T, n)
+    next_observations: np.ndarray  # (T, n, ...), before the reset that follows either end
+    terminated: np.ndarray  # (T, n); never under `Average`, where a restart is a step like any other
     truncated: np.ndarray  # (T, n)
 
 

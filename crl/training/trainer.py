@@ -63,9 +63,14 @@ class Trainer(Course):
         for step in range(1, length + 1):
             observations = self.player.observations
             draws = policy.draw(observations, policy.rng)
-            signals, *outcome = self.step(
+            signals, following, terminated, truncated = self.step(
                 policy.actor.to_space(draws), ends_batch=continuing and step == length
             )
+            if continuing:  # a time average runs on through the restart, so ending an episode gains nothing
+                following = following.copy()
+                following[terminated] = self.player.observations[terminated]
+                terminated = np.zeros_like(terminated)
+            outcome = (following, terminated, truncated)
             steps.append((observations, draws, signals[:, -1 - len(self.learned.constraints) :], *outcome))
         return Rollout(*(np.stack(column) for column in zip(*steps, strict=True)))
 

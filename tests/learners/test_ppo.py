@@ -70,3 +70,25 @@ def test_discrete_actions_mix_to_meet_two_constraints(tmp_path):
     rule = {"name": "pid", "proportional": 5, "integral": 0.3, "smoothing": 0}
     run = crl.train(make, problem, out=tmp_path, steps=40_000, settings=QUICK, multiplier=rule)
     assert run.policy.probabilities([[0]])[0] == pytest.approx([0.5, 0.3, 0.2], abs=0.04)
+
+
+class Lever(Bandit):
+    """Every step is alike, and pulling ends the episode if `ends`."""
+
+    def __init__(self, outcome, ends):
+        super().__init__(spaces.Discrete(2), outcome)
+        self.ends = ends
+
+    def step(self, action):
+        observation, reward, _, truncated, info = super().step(action)
+        return observation, reward, bool(self.ends and action), truncated, info
+
+
+def test_under_a_time_average_nothing_is_gained_by_ending_an_episode(tmp_path):
+    # Quitting at once has the best sum, −2, and the worst average.
+    def make():
+        return Lever(lambda pull: (-1.0 - pull, {}), ends=True)
+
+    settings = QUICK | {"evaluation.final_episodes": 2, "evaluation.batch_steps": 100}
+    run = crl.train(make, crl.Problem(crl.Average()), out=tmp_path, steps=6000, settings=settings)
+    assert run.summary["objective"] == pytest.approx(-1, abs=0.1)
