@@ -15,7 +15,7 @@ def generalised_advantages(
 ) -> np.ndarray:
     """A_t = δ_t + γλ·(1 − ended_t)·A_{t+1}, with δ_t = x_t + γ·V′_t − V_t (Schulman et al., 2016).
 
-    Signals, values and next values are (T, n, k), ended is (T, n) and the discounts are (k,).
+    Signals, values and next values are (T, n, k), ended is (T, n), and the discounts are (k,) or (T, n, k).
     V′ is 0 after a terminal step, and the value of the last observation after a truncation.
     """
     advantages = signals + discounts * next_values - values

@@ -59,6 +59,9 @@ class Critic:
                 for own in problem.criteria[1:]
             ]
         )
+        self.horizons = np.array(
+            [own.steps if isinstance(own, Horizon) else np.inf for own in problem.criteria]
+        )
         outputs = [count for count in (1, len(problem.constraints)) if count]
         self.networks = nn.ModuleList(policy.new_network(count, rng) for count in outputs)
         self.networks.to(policy.device)
@@ -84,12 +87,13 @@ class Critic:
         next_values[cut] = self.values(self.policy.features(rollout.next_observations[cut]))
         next_values[rollout.terminated] = 0
         ended = rollout.terminated | rollout.truncated
+        steps_left = self.horizons - rollout.times[..., None]  # a constraint may end before its episode
         advantages = generalised_advantages(
-            self.signs * rollout.signals,
+            self.signs * rollout.signals * (steps_left > 0),
             values,
             next_values,
             ended,
-            self.discounts,
+            self.discounts * (steps_left > 1),
             self.settings.trace_decay,
         )
         returns = flatten(advantages + values)

@@ -46,6 +46,7 @@ class Rollout:
     next_observations: np.ndarray  # (T, n, ...), before the reset that follows either end
     terminated: np.ndarray  # (T, n); never under `Average`, where a restart is a step like any other
     truncated: np.ndarray  # (T, n)
+    times: np.ndarray  # (T, n): the steps that each episode had taken before
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Trainer(Course):
         policy, continuing, steps = self.learner.policy, isinstance(self.problem.criterion, Average), []
         length = max(1, min(self.config.rollout.steps, self.total_steps - self.steps) // self.count)
         for step in range(1, length + 1):
-            observations = self.player.observations
+            observations, times = self.player.observations, self.player.ledger.lengths.copy()
             draws = policy.draw(observations, policy.rng)
             signals, following, terminated, truncated = self.step(
                 policy.actor.to_space(draws), ends_batch=continuing and step == length
@@ -70,7 +70,7 @@ class Trainer(Course):
                 following = following.copy()
                 following[terminated] = self.player.observations[terminated]
                 terminated = np.zeros_like(terminated)
-            outcome = (following, terminated, truncated)
+            outcome = (following, terminated, truncated, times)
             steps.append((observations, draws, signals[:, -1 - len(self.learned.constraints) :], *outcome))
         return Rollout(*(np.stack(column) for column in zip(*steps, strict=True)))
 

@@ -46,6 +46,7 @@ def test_a_time_limit_bootstraps_from_the_last_observation_and_a_terminal_does_n
         next_observations=np.full((2, 2, 1), 8.0),
         terminated=np.array([[True, False], [False, False]]),
         truncated=np.array([[False, True], [False, False]]),
+        times=np.zeros((2, 2)),
     )
     advantages, _ = critic.assess(rollout, policy.features(rollout.observations.reshape(4, 1)))
     assert advantages.tolist() == [[1, -1], [2.5, 0.5], [2.5, 0.5], [2.5, 0.5]]

@@ -92,3 +92,16 @@ def test_under_a_time_average_nothing_is_gained_by_ending_an_episode(tmp_path):
     settings = QUICK | {"evaluation.final_episodes": 2, "evaluation.batch_steps": 100}
     run = crl.train(make, crl.Problem(crl.Average()), out=tmp_path, steps=6000, settings=settings)
     assert run.summary["objective"] == pytest.approx(-1, abs=0.1)
+
+
+def test_steps_past_a_constraints_own_horizon_are_free(tmp_path):
+    # A pull earns 1 and is priced at 3, but only the first of the five steps is constrained.
+    def make():
+        return Lever(lambda pull: (float(pull), {"cost": float(pull)}), ends=False)
+
+    problem = crl.Problem(crl.Horizon(5), [crl.AtMost("cost", 0, over=crl.Horizon(1))])
+    rule = {"name": "fixed", "initial": 3}
+    settings = QUICK | {"learner.hidden": [32]}
+    run = crl.train(make, problem, out=tmp_path, steps=12_000, settings=settings, multiplier=rule)
+    assert run.summary["objective"] == pytest.approx(4, abs=0.2)
+    assert run.summary["constraints"][0]["value"] < 0.1

@@ -33,7 +33,7 @@ def step_of(name, signals, multipliers=0.0, violations=0.0, horizons=1.0, remain
     (logits,) = learner.policy.actor.parameters()
     logits.data.zero_()
     states, ended = np.zeros((1, actions), dtype=int), np.ones((1, actions), dtype=bool)
-    rollout = Rollout(states, np.arange(actions)[None], signals[None], states, ended, ~ended)
+    rollout = Rollout(states, np.arange(actions)[None], signals[None], states, ended, ~ended, 0 * ended)
     vectors = (np.broadcast_to(value, costs) for value in (multipliers, violations, horizons))
     learner.update(rollout, Standing(remaining, *vectors, episode_length=1))
     return (logits - logits.mean()).numpy(force=True)[0]
