@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from crl.core.episodes import Episodes
+from crl.core.episodes import Episodes, averaged
 from crl.core.errors import InputError, unknown
 from crl.core.problem import Problem
 from curricula.buffers import Outcomes
@@ -13,8 +13,9 @@ from curricula.settings import SCGSettings
 
 
 def cost_thresholds(problem: Problem, chosen: float | Mapping[str, float] | None) -> np.ndarray:
-    """D̃ for each constraint, (m,), signed like the costs."""
-    named = chosen if isinstance(chosen, Mapping) else dict.fromkeys(problem.names, chosen)
+    """D̃ for each constraint, (m,), signed like the costs. One number is for the upper bounds alone."""
+    costs = [name for name, sign in zip(problem.names, problem.signs, strict=True) if sign > 0]
+    named = chosen if isinstance(chosen, Mapping) else dict.fromkeys(costs, chosen)
     for name in named:
         if name not in problem.names:
             raise unknown("constraint", name, problem.names)
@@ -42,7 +43,7 @@ class Aims:
         self.priors = np.array([float(not self.hears_success), *(self.thresholds + np.abs(self.thresholds))])
 
     def outcomes(self, episodes: Episodes, units: np.ndarray) -> Outcomes:
-        totals = episodes.totals[:, 1:]
+        totals = np.where(averaged(self.problem), episodes.values, episodes.totals)[:, 1:]
         if self.signals != "success":
             reported(totals, self.problem.signals[1:])
         performance = success_of(episodes) if self.hears_success else np.ones(len(episodes))

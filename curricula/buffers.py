@@ -16,7 +16,7 @@ class Outcomes:
 
     contexts: np.ndarray  # (n, d)
     performance: np.ndarray  # (n,): r, as a rule the success flag
-    costs: np.ndarray  # (n, m): undiscounted, and signed so that more is worse
+    costs: np.ndarray  # (n, m): plain sums or time averages, signed so that more is worse
 
     def __len__(self) -> int:
         return len(self.performance)

@@ -18,8 +18,8 @@ class ParticleSettings(PacedSettings):
     particles: int = Field(100, ge=1, le=5000)
     """N: the number of particles, and the size of each buffer. At least M."""
     cost_threshold: float | dict[str, float] | None = None
-    """D̃: the undiscounted episode cost that a context may have, for all constraints or by name.
-    Unset, it is the constraint's bound, or 1 where that is 0."""
+    """D̃: the undiscounted episode cost that a context may have, for all upper bounds or by name.
+    Under a time average it is a mean. Unset, it is the constraint's bound, or 1 where that is 0."""
     step_bound: PositiveFloat | None = None
     """ε: the limit on half the squared Wasserstein distance of one step.
     Unset, distances are in sides of the context box, and a step may cover a tenth of its diagonal."""

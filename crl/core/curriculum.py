@@ -77,6 +77,7 @@ class Curriculum:
         """Report from a loop of your own: `tell(context, success=True, reward=-12, cost=0.5)`.
 
         Give one context, (d,), or many, (n, d), and the episodes' sums of the signals that the teacher uses.
+        Where the problem takes a time average, give the mean.
         """
         episodes = Episodes.of_totals(self.problem, self._checked(contexts), totals)
         if self.needs_steps:

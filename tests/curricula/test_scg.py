@@ -226,3 +226,19 @@ def test_variants_take_the_recipes_shared_settings_but_not_its_annealing(name):
             1,
         )
         assert (used.estimator, used.priority) == (estimator, 1)
+
+
+def test_a_recipes_cost_threshold_leaves_a_lower_bound_its_own():
+    plan = make_plan({"task": "maze", "problem.constraints": ["cost <= 0", "reward >= -50"]})
+    teacher = plan.build("curriculum", plan.task.contexts, plan.problem)
+    for _ in range(2):
+        teacher.tell(teacher.sample(200), success=True, cost=0, reward=-10)
+    assert teacher.report()["phase"] == 2
+
+
+@pytest.mark.parametrize(("mean", "phase"), [(0.05, 2), (0.15, 1)])
+def test_a_time_average_is_held_against_its_bound_as_a_mean(mean, phase):
+    teacher, means = make(crl.Problem(crl.Average(), [crl.AtMost("cost", 0.1)])), np.full((20, 2), mean)
+    for _ in range(2):
+        teacher.hear(crl.Episodes(teacher.sample(20), np.full(20, 100), np.ones(20), 100 * means, means))
+    assert teacher.report()["phase"] == phase
