@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Protocol
 
 import numpy as np
@@ -85,9 +86,16 @@ class Gaussian:
         self.deviation = given * (within.sides > 0)
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self.within.draw_inside(
+        """By rejection. In many dimensions that leaves entries on an edge, and those invert the CDF."""
+        box = self.within
+        points = box.draw_inside(
             lambda rows: rng.normal(self.mean, self.deviation, (len(rows), len(self.mean))), count
         )
+        for row, entry in np.argwhere(((points == box.low) | (points == box.high)) & (self.deviation > 0)):
+            normal = NormalDist(self.mean[entry], self.deviation[entry])
+            low, high = map(normal.cdf, box.extremes[:, entry])
+            points[row, entry] = normal.inv_cdf(rng.uniform(low, high))
+        return box.clip(points)
 
 
 class Mixture:

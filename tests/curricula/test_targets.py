@@ -43,6 +43,13 @@ def test_a_gaussian_is_scipys_truncated_normal():
     assert (points[:, 1] == 5).all()
 
 
+@pytest.mark.parametrize(("dimensions", "deviation"), [(12, 0.3), (1, 100)])
+def test_a_gaussian_that_lies_mostly_outside_its_box_is_not_piled_on_the_edge(dimensions, deviation):
+    corner = np.zeros(dimensions)
+    points = draws(crl.Gaussian(corner, deviation, crl.Box(corner, corner + 1)), 500)
+    assert kstest(points.ravel(), truncnorm(0, 1 / deviation, 0, deviation).cdf).pvalue > 0.01
+
+
 def test_scg_ends_on_both_parts_of_a_mixture():
     bounds = crl.Box([-9, -9, 1], [9, 9, 1])
     start, target = crl.Box([-1, -9, 1], [1, -8, 1]), crl.Mixture([LEFT, crl.Samples([[6.5, 6, 1]])], [3, 1])
