@@ -7,6 +7,8 @@ import torch
 from gymnasium import spaces
 from torch import distributions, nn
 
+from crl.learners.networks import bounded_entries
+
 
 def _gaussian(mean: torch.Tensor, deviation: torch.Tensor) -> distributions.Distribution:
     normal = distributions.Normal(mean, deviation, validate_args=False)
@@ -20,7 +22,7 @@ class GaussianActor(nn.Module):
         super().__init__()
         self.network, self.space = network, space
         self.log_deviation = nn.Parameter(torch.full((space.low.size,), float(np.log(deviation))))
-        bounded = space.bounded_below & space.bounded_above
+        bounded = bounded_entries(space)
         low, high = np.where(bounded, space.low, -1), np.where(bounded, space.high, 1)
         self.bounded = np.flatnonzero(bounded).tolist()
         self.centre, self.radius = low / 2 + high / 2, high / 2 - low / 2

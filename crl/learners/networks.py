@@ -16,6 +16,7 @@ from crl.core.errors import InputError
 from crl.core.settings import Settings
 
 CLIP = 5.0  # standard deviations
+NO_BOUND = 1e30  # environments often write their dtype's largest number for infinity
 ACTIVATIONS = {"relu": nn.ReLU, "silu": nn.SiLU, "tanh": nn.Tanh}
 Network = Callable[[int, int], nn.Module]  # from the numbers of inputs and outputs
 
@@ -49,13 +50,18 @@ class Moments:
         self.count, self.mean, self.variance = state["count"], state["mean"], state["variance"]
 
 
+def bounded_entries(space: spaces.Box) -> np.ndarray:
+    """True where an entry has both bounds, in the space's shape."""
+    return (space.low.astype(float) > -NO_BOUND) & (space.high.astype(float) < NO_BOUND)
+
+
 class Standardiser:
     """Turns Box observations into z-scores. Under "bounds", a bounded entry is scaled as if uniform."""
 
     def __init__(self, space: spaces.Box, scaling: str) -> None:
         self.shape, self.moments = space.shape, Moments(space.low.size)
         self.size, self.raw = space.low.size, scaling == "none"
-        self.fixed = (scaling == "bounds") & (space.bounded_below & space.bounded_above).ravel()
+        self.fixed = (scaling == "bounds") & bounded_entries(space).ravel()
         low, high = (
             np.where(self.fixed, bound.ravel(), 0).astype(float) for bound in (space.low, space.high)
         )

@@ -73,3 +73,13 @@ def test_acting_changes_nothing_and_a_copy_acts_alike():
 def test_wrong_observations_are_refused(space, observations, cause):
     with pytest.raises(crl.InputError, match=cause):
         make(space, spaces.Discrete(2))(observations)
+
+
+def test_the_largest_float_is_no_bound():
+    largest = np.finfo(np.float32).max
+    space = spaces.Box(-largest, largest, (1,))
+    policy = Policy(space, space, PolicySettings(scaling="bounds"), np.random.default_rng(0))
+    observations = np.array([[1.0], [3.0]])
+    policy.encoder.adapt(observations)
+    assert policy.features(observations).tolist() == [[-1], [1]]
+    assert np.abs(policy(observations)).max() < 10
