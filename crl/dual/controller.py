@@ -52,7 +52,7 @@ class Controller:
     def reset(self, count: int = 1) -> None:
         """Forget the past, and steer `count` environments."""
         self.sums = np.zeros((count, len(self.problem.constraints)))  # of this epoch's signals
-        self.rule = type(self.rule)(self.sums.size, self.rule.settings)
+        self.rule = self.rule.for_batch(*self.sums.shape)
         self.steps, self.left_range, self.unheard = 0, False, 0
 
     @property

@@ -39,6 +39,10 @@ class MultiplierRule:
         self.multipliers = self.project(self.propose(np.asarray(violations, dtype=float)))
         return self.multipliers
 
+    def for_batch(self, environments: int, constraints: int) -> "MultiplierRule":
+        """A new rule like this one, over the constraints of several environments laid end to end."""
+        return type(self)(environments * constraints, self.settings)
+
     def project(self, multipliers: np.ndarray) -> np.ndarray:
         return np.clip(multipliers, 0.0, self.settings.ceiling)
 
@@ -114,9 +118,16 @@ class PID(MultiplierRule):
         if count and not {len(self.settings.units or [1]), len(self.settings.prices)} <= {1, count}:
             raise InputError(f"multiplier.units and multiplier.prices must have 1 or {count} entries")
 
+    def for_batch(self, environments: int, constraints: int) -> MultiplierRule:
+        rule = super().for_batch(1, constraints)
+        rule.load_state_dict({name: np.tile(part, environments) for name, part in rule.state_dict().items()})
+        return rule
+
     def propose(self, violations: np.ndarray) -> np.ndarray:
-        gains = self.settings
-        violations = (np.clip(violations / gains.units, -2, 2) if gains.units else violations) * gains.prices
+        gains, count = self.settings, len(violations)
+        if gains.units:
+            violations = np.clip(violations / np.resize(gains.units, count), -2, 2)
+        violations = violations * np.resize(gains.prices, count)
         average = gains.smoothing * self.averages[-1] + (1 - gains.smoothing) * violations
         rise = np.maximum(average - self.averages[0], 0)
         self.averages = np.vstack([self.averages[1:], average])

@@ -168,3 +168,16 @@ def test_bad_signals_are_refused_and_leave_no_trace(signals, message):
 def test_it_needs_time_averages():
     with pytest.raises(crl.InputError, match="average"):
         make(problem=crl.Problem(crl.Discounted(0.9), PROBLEM.constraints))
+
+
+def test_a_batch_takes_pids_settings_for_each_constraint():
+    settings = PID.Settings(units=(1, 4), prices=(3, 5))
+    alone, batch = make(rule=PID(0, settings)), make(rule=PID(0, settings))
+    batch.reset(3)
+    for _ in range(4):
+        alone.hear({"served": 0, "heat": 3})
+        batch.hear({"served": [0, 1, 0], "heat": [3, 0, 3]})
+    assert alone.multipliers.all()
+    assert batch.multipliers.tolist() == [*alone.multipliers.tolist(), [0, 0], *alone.multipliers.tolist()]
+    with pytest.raises(crl.InputError, match="1 or 2 entries"):
+        make(rule=PID(0, PID.Settings(prices=(1, 2, 3))))
