@@ -13,6 +13,7 @@ def render(
     out: Path,
     task: str | None = None,
     network: str | None = None,
+    multiplier: str | None = None,
     context: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
     seed: int = 0,
     deterministic: bool = False,
@@ -25,6 +26,7 @@ def render(
         out: A .gif for the whole episode, or a .png for its end and the path there.
         task: Play here instead of on the run's own task.
         network: The run's module:function, if it had one.
+        multiplier: The module:Class of an augmented run's rule, if it had one.
         context: The numbers of the context; by default a target one.
         seed: Fixes the context, the start and the actions.
         deterministic: Take the most likely actions.
@@ -34,6 +36,6 @@ def render(
 
     path = render_episode(
         folder, out, task=task, network=network, context=context, seed=seed, deterministic=deterministic,
-        overwrite=overwrite,
+        overwrite=overwrite, multiplier=multiplier,
     )  # fmt: skip
     print(path)

@@ -93,6 +93,7 @@ def evaluate(
     *,
     task: str | None = None,
     network: str | None = None,
+    multiplier: str | None = None,
     contexts: Path | None = None,
     episodes: int | None = None,
     deterministic: bool = False,
@@ -106,6 +107,7 @@ def evaluate(
         folder: The run's folder.
         task: Evaluate here instead of on the run's own task.
         network: The run's module:function, if it had one.
+        multiplier: The module:Class of an augmented run's rule, if it had one.
         contexts: A CSV file of contexts to play instead of target ones.
         episodes: How many episodes to play.
         deterministic: Take the most likely actions, although training constrained the sampled ones.
@@ -113,7 +115,7 @@ def evaluate(
     """
     summary = crl.evaluate(
         folder, task=task, problem=problem.changes(), contexts=contexts, episodes=episodes,
-        deterministic=deterministic, seed=seed, network=network,
+        deterministic=deterministic, seed=seed, network=network, multiplier=multiplier,
     )  # fmt: skip
     print_summary(summary, json)
 

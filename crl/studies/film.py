@@ -28,6 +28,7 @@ def render_episode(
     *,
     task: Any = None,
     network: Any = None,
+    multiplier: Any = None,
     context: ArrayLike | None = None,
     seed: int = 0,
     deterministic: bool = False,
@@ -39,7 +40,7 @@ def render_episode(
     """
     out = Path(out)
     _require_writable(out, overwrite)
-    policy = load_policy(path, network=network)
+    policy = load_policy(path, network=network, multiplier=multiplier)
     plan = evaluation_plan(RunFolder(path), policy, task=task, seed=seed)
     policy_of(policy).rng = rng = np.random.default_rng(seed)
     contexts = (

@@ -62,7 +62,8 @@ def restore(state: Mapping[str, Any], network: Any = None, multiplier: Any = Non
         raise InputError("this controller has no learned policy: build it as before, then call its load()")
     if multiplier is None and name not in registered("multiplier"):
         raise InputError(
-            f"the multiplier rule {name!r} is not installed; if you trust it, give it as multiplier="
+            f"the multiplier rule {name!r} is not installed; if you trust it, give it again:"
+            " --multiplier on the command line, multiplier= in Python"
         )
     source = multiplier if callable(multiplier) else find("multiplier", multiplier or name)
     rule = source(0, validate(source.Settings, state["rule"]["settings"]))

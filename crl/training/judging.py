@@ -32,6 +32,7 @@ def evaluate(
     *,
     task: Any = None,
     network: Any = None,
+    multiplier: Any = None,
     problem: Problem | Mapping[str, Any] | None = None,
     contexts: ArrayLike | str | Path | None = None,
     episodes: int | None = None,
@@ -42,7 +43,7 @@ def evaluate(
 
     `contexts` is an array (n, d) or a CSV file. Each is played equally often, so `episodes` is rounded up.
     """
-    policy = load_policy(path, network=network)
+    policy = load_policy(path, network=network, multiplier=multiplier)
     plan = evaluation_plan(RunFolder(path), policy, task=task, problem=problem, seed=seed, episodes=episodes)
     count = plan.config.evaluation.final_episodes
     if contexts is None:

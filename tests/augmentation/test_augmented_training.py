@@ -197,3 +197,13 @@ def test_most_new_draws_find_the_environment_where_it_was():
 def test_named_ceilings_must_fit_the_problem(ceilings, message):
     with pytest.raises(crl.InputError, match=message):
         AugmentationSettings(largest_multiplier=ceilings).ceilings(PROBLEM)
+
+
+def test_a_run_with_an_own_rule_is_evaluated_once_that_is_given_again(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my_rule.py").write_text("from crl.dual.rules import Fixed\nclass Own(Fixed): pass\n")
+    crl.train("monitoring", out="run", steps=200, multiplier="my_rule:Own", settings=QUICK)
+    for command in (["eval", "run"], ["render", "run", "--out", "path.png"]):
+        assert main(command) == 2
+        assert "--multiplier" in capsys.readouterr().err
+        assert main([*command, "--multiplier", "my_rule:Own"]) == 0
