@@ -34,6 +34,8 @@ class LearnedMaximiser:
         return task | {"policy": self.policy.state_dict(), "rng": self.policy.rng.bit_generator.state}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if "policy" not in state or not np.array_equal(state["ceilings"], self.ceilings):
+            raise InputError(f"the saved controller was not trained for multipliers up to {self.ceilings}")
         self.policy.load_state_dict(state["policy"])
         self.policy.rng.bit_generator.state = state["rng"]
 

@@ -207,3 +207,10 @@ def test_a_run_with_an_own_rule_is_evaluated_once_that_is_given_again(tmp_path, 
         assert main(command) == 2
         assert "--multiplier" in capsys.readouterr().err
         assert main([*command, "--multiplier", "my_rule:Own"]) == 0
+
+
+def test_a_controller_trained_on_another_range_is_not_loaded(run, tmp_path):
+    settings = QUICK | {"steps": 20, "augmentation.largest_multiplier": 50}
+    other = crl.train(Server, PROBLEM, out=tmp_path, augment=True, settings=settings)
+    with pytest.raises(crl.InputError, match="not trained for multipliers up to"):
+        run.policy.load(other.path / "policy.npz")
