@@ -23,7 +23,7 @@ def stored_plan(folder: Path, stored: Mapping[str, Any], *changes: Mapping[str, 
         if again is not None:
             replaced = isinstance(again, str) and is_installed(kind, again)
             layer[kind] = {} if replaced else table | {"name": again}
-        elif kind == "task" and name == Path(name).name and ":" not in name and (folder / name).is_file():
+        elif kind == "task" and _is_task_file(folder, name):
             layer[kind] = table | {"name": folder / name}
         else:
             raise InputError(
@@ -31,6 +31,13 @@ def stored_plan(folder: Path, stored: Mapping[str, Any], *changes: Mapping[str, 
                 f" import; if you trust it, give it again: --{kind} on the command line, {kind}= in Python"
             )
     return make_plan(layer, *changes, recommended=False)
+
+
+def _is_task_file(folder: Path, name: str) -> bool:
+    """A path without a suffix is read as a name, and as a module if the folder's name has a colon."""
+    return (
+        name == Path(name).name and ":" not in name and bool(Path(name).suffix) and (folder / name).is_file()
+    )
 
 
 def without_none(choices: Mapping[str, Any]) -> dict[str, Any]:

@@ -185,6 +185,18 @@ def test_a_folder_cannot_import_code_or_come_from_the_future(copy, capsys, monke
     assert "upgrade" in refusal(capsys, "eval", copy)
 
 
+def test_a_folders_own_name_cannot_import_code(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "planted.py").write_text("open('imported', 'w').close()")
+    (folder := tmp_path / "planted:run").mkdir()
+    (folder / "model").touch()
+    (folder / "config.toml").write_text(
+        'format = 1\ntask = "model"\ncurriculum = "default"\nlearner = "ppo"\nmultiplier = "adam"'
+    )
+    assert "may not import" in refusal(capsys, "resume", folder.name)
+    assert not (tmp_path / "imported").exists()
+
+
 def test_resuming_changes_nothing_but_evaluating_may(folder, capsys):
     assert "cannot change" in refusal(capsys, "resume", folder, "--multiplier", "gradient")
     summary = output(capsys, "eval", folder, "--minimize", "cost")
