@@ -63,7 +63,7 @@ class SCG(Curriculum):
             self._update(batch)
 
     def estimates(self, contexts: np.ndarray) -> np.ndarray:
-        return self.aims.in_users_terms(self._values(contexts / self.units))
+        return self.aims.in_users_terms(self._values(self._checked(contexts) / self.units))
 
     def report(self) -> dict[str, float]:
         return {"phase": int(self.memory.phase)}

@@ -71,7 +71,7 @@ def _encode(tree: Any) -> tuple[str, dict[str, Any]]:
 
 def load(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             return json.loads(
                 arrays["tree"].tobytes(),
                 object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node,

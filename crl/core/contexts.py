@@ -13,6 +13,14 @@ from crl.core.errors import InputError
 REDRAWS = 100
 
 
+def as_rows(contexts: ArrayLike) -> np.ndarray:
+    """(n, d), from one context or many."""
+    try:
+        return np.array(contexts, dtype=float, ndmin=2)
+    except (TypeError, ValueError):
+        raise InputError("contexts must be rows of numbers, all of one length") from None
+
+
 class Distribution(Protocol):
     """Anything that draws contexts. Ours also have `extremes`, (n, d): a box that holds those holds all."""
 

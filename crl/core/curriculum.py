@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crl.core import archive
-from crl.core.contexts import Contexts
+from crl.core.contexts import Contexts, as_rows
 from crl.core.criteria import Total
 from crl.core.episodes import Episodes
 from crl.core.errors import InputError
@@ -131,7 +131,7 @@ class Curriculum:
 
     def _checked(self, contexts: ArrayLike) -> np.ndarray:
         """(n, d). A trip through float32 may have pushed a context just over the edge."""
-        points, bounds = np.array(contexts, dtype=float, ndmin=2), self.contexts.bounds
+        points, bounds = as_rows(contexts), self.contexts.bounds
         if points.shape[1:] == bounds.low.shape and np.allclose(points, bounds.clip(points)):
             points = bounds.clip(points)
         self.contexts.require_inside(points)

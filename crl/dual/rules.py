@@ -36,7 +36,12 @@ class MultiplierRule:
         """Take one step, and return the new multipliers."""
         if not np.isfinite(violations).all():
             raise RunError(f"the multipliers were given violations that are not finite: {violations}")
-        self.multipliers = self.project(self.propose(np.asarray(violations, dtype=float)))
+        proposed = self.propose(np.asarray(violations, dtype=float))
+        if np.shape(proposed) != self.multipliers.shape:
+            raise InputError(
+                f"the rule's propose() must give {self.multipliers.size} numbers, not {proposed!r}"
+            )
+        self.multipliers = self.project(proposed)
         return self.multipliers
 
     def for_batch(self, environments: int, constraints: int) -> "MultiplierRule":

@@ -57,8 +57,10 @@ def load_policy(
 def restore(state: Mapping[str, Any], network: Any = None, multiplier: Any = None) -> Agent:
     """A new agent from the `state_dict` of one."""
     network = find("network", network) if isinstance(network, str) else network
-    if "maximiser" not in state:
+    if "actor" in state:
         return Policy.from_state_dict(state, network)
+    if "maximiser" not in state:
+        raise InputError("this file holds no policy or controller; give a run folder, or its policy.npz")
     name, inner = state["rule"]["name"], state["maximiser"]
     if "policy" not in inner:
         raise InputError("this controller has no learned policy: build it as before, then call its load()")

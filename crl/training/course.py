@@ -172,7 +172,9 @@ class Course:
 
     def _start(self, mask: np.ndarray, seed: int | None = None) -> None:
         with self.timed("curriculum"):
-            contexts = self.curriculum.sample(int(mask.sum()))
+            contexts = np.asarray(self.curriculum.sample(int(mask.sum())))
+        if contexts.shape != (shape := (int(mask.sum()), len(self.task.contexts))):
+            raise InputError(f"the curriculum's sample() must give the shape {shape}, not {contexts.shape}")
         self.player.start(mask, contexts, seed)
 
     def _evaluate(self) -> Episodes:

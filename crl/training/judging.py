@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crl.core.contexts import Samples
+from crl.core.contexts import Samples, as_rows
 from crl.core.criteria import Total
 from crl.core.errors import InputError
 from crl.core.problem import Problem
@@ -49,11 +49,9 @@ def evaluate(
     if contexts is None:
         return judge(plan, policy, count, deterministic=deterministic)
     names = plan.task.contexts.names
-    points = (
-        read_contexts(Path(contexts), names)
-        if isinstance(contexts, str | Path)
-        else np.array(contexts, float, ndmin=2)
-    )
+    points = read_contexts(Path(contexts), names) if isinstance(contexts, str | Path) else as_rows(contexts)
+    if not len(points):
+        raise InputError("give at least one context")
     plan.task.contexts.require_inside(points)
     return judge(plan, policy, -(-count // len(points)) * len(points), points, deterministic)
 

@@ -117,6 +117,8 @@ def _require_expressible(plan: Plan) -> None:
     problem = plan.problem
     if len(problem.constraints) != 1 or plan.config.augment:
         raise InputError("OmniSafe takes exactly one constraint, and no state augmentation")
+    if "network" in plan.components:
+        raise InputError("OmniSafe makes its own networks; set learner.model_cfgs instead of a network")
     summed = isinstance(problem.criteria[1], Total) or (
         isinstance(problem.criterion, Horizon) and problem.criteria[1] == problem.criterion
     )

@@ -34,7 +34,8 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_a_truncated_file_and_a_pickle_are_refused(tmp_path):
     path = tmp_path / "a.npz"
     archive.save(path, {"x": np.arange(1000)})
-    for content in (path.read_bytes()[:4000], b"", pickle.dumps({"tree": 1})):
+    np.save(array := tmp_path / "a.npy", np.arange(3))
+    for content in (path.read_bytes()[:4000], b"", pickle.dumps({"tree": 1}), array.read_bytes()):
         path.write_bytes(content)
         with pytest.raises(crl.InputError, match="damaged"):
             archive.load(path)

@@ -58,3 +58,9 @@ def test_a_restored_rule_goes_on_alike(kind, history):
 def test_nan_never_reaches_a_multiplier():
     with pytest.raises(crl.RunError, match="not finite"):
         Adam(1).update(np.array([np.nan]))
+
+
+def test_a_rule_must_propose_a_multiplier_for_each_constraint():
+    rule = type("Own", (crl.MultiplierRule,), {"propose": lambda self, violations: violations.sum()})(2)
+    with pytest.raises(crl.InputError, match="must give 2 numbers"):
+        rule.update(np.ones(2))

@@ -144,6 +144,8 @@ def test_teachers_that_need_no_success_can_choose_the_multipliers_of_an_augmente
         (lambda: make("scg").tell([1, 1], success=7, cost=0), "between 0 and 1"),
         (lambda: make("scg").tell([1, 11], success=True, cost=0), "outside"),
         (lambda: make("scg").tell([1, 1, 1], success=True, cost=0), "entries"),
+        (lambda: make("scg").tell([[1, 1], [1]], success=True, cost=0), "one length"),
+        (lambda: make("scg").estimates([1, 1, 1]), "entries"),
         (lambda: make("plr").tell([1, 1], reward=1), "crl.Trajectory"),
         (lambda: make("plr").tell([1, 1], crl.Trajectory([1, 2])), "critic's value"),
     ],
@@ -162,3 +164,10 @@ def test_another_teachers_file_is_refused(tmp_path):
 def test_importing_the_teachers_loads_no_heavy_library():
     code = "import sys, curricula; assert not {'torch', 'sklearn', 'ot'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("drawn", [None, np.ones(3), np.ones((20, 2))])
+def test_a_teacher_that_samples_another_shape_is_refused(drawn, tmp_path):
+    teacher = type("Own", (crl.Curriculum,), {"sample": lambda self, count: drawn})
+    with pytest.raises(crl.InputError, match=r"must give the shape \(20, 3\)"):
+        crl.train("maze", curriculum=teacher, steps=20, out=tmp_path)

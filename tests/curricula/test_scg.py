@@ -242,3 +242,7 @@ def test_a_time_average_is_held_against_its_bound_as_a_mean(mean, phase):
     for _ in range(2):
         teacher.hear(crl.Episodes(teacher.sample(20), np.full(20, 100), np.ones(20), 100 * means, means))
     assert teacher.report()["phase"] == phase
+
+
+def test_one_context_has_one_row_of_estimates():
+    assert make().estimates([5, 5]).tolist() == [[0, 2]]

@@ -197,6 +197,14 @@ def test_a_folders_own_name_cannot_import_code(tmp_path, monkeypatch, capsys):
     assert not (tmp_path / "imported").exists()
 
 
+def test_mistakes_in_python_calls_are_named(folder):
+    with pytest.raises(crl.InputError, match="holds no policy"):
+        crl.load_policy(folder / "checkpoint.npz")
+    for contexts, cause in (([[0, 0, 1], [0]], "one length"), (np.empty((0, 3)), "at least one")):
+        with pytest.raises(crl.InputError, match=cause):
+            crl.evaluate(folder, contexts=contexts)
+
+
 def test_resuming_changes_nothing_but_evaluating_may(folder, capsys):
     assert "cannot change" in refusal(capsys, "resume", folder, "--multiplier", "gradient")
     summary = output(capsys, "eval", folder, "--minimize", "cost")

@@ -94,6 +94,7 @@ def test_the_command_gives_our_verdicts_under_our_limit(tmp_path, capsys):
         ({"learner.lagrange_cfgs.cost_limit": 1}, "follows from"),
         ({"problem.constraints": ["cost<=1"]}, "total cost"),
         ({"problem.constraints": ["cost<=0", "reward>=0"]}, "exactly one"),
+        ({"network": "torch.nn:Linear"}, "its own networks"),
     ],
 )
 def test_what_omnisafe_cannot_do_is_refused(settings, cause, tmp_path):
