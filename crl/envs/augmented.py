@@ -77,7 +77,7 @@ class AugmentedEnvs(VectorWrapper):
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         self.sensed, rewards, terminated, truncated, info = self.env.step(actions)
         problem, multipliers = self.task.constrained, self.context[:, self.split :]
-        named = {name: np.array(info[name]) for name in problem.signals if name in info}
+        named = {name: np.array(info[name]) for name in (*problem.signals, "success") if name in info}
         named["reward"] = rewards = np.array(rewards)
         signals = np.column_stack([named.get(name, np.nan + rewards) for name in problem.signals])
         named[LAGRANGIAN] = augmentation.lagrangian_reward(problem, signals, multipliers)

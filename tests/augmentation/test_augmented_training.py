@@ -214,3 +214,11 @@ def test_a_controller_trained_on_another_range_is_not_loaded(run, tmp_path):
     other = crl.train(Server, PROBLEM, out=tmp_path, augment=True, settings=settings)
     with pytest.raises(crl.InputError, match="not trained for multipliers up to"):
         run.policy.load(other.path / "policy.npz")
+
+
+def test_a_teacher_hears_success_under_augmentation(tmp_path):
+    quick = {"episodes": 0, "final_episodes": 2, "batch_steps": 10}
+    run = crl.train(
+        "maze", {"criterion": "average"}, augment=True, steps=6000, evaluation=quick, out=tmp_path
+    )
+    assert 0 < run.table("episodes")["success"].mean() < 1
