@@ -51,13 +51,12 @@ class Rollout:
 
 @dataclass(frozen=True)
 class Standing:
-    """Where the run stands. The last three are from the latest episodes; before any, nothing is violated."""
+    """Where the run stands. The last two are from the latest episodes; before any, nothing is violated."""
 
     remaining: float  # the share of the run that lies ahead
     multipliers: np.ndarray  # (m,)
     violations: np.ndarray  # (m,): positive where a constraint is broken
     horizons: np.ndarray  # (m,): the value of a signal that is 1 at every step
-    episode_length: float
 
 
 class Learner:

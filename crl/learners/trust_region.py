@@ -23,7 +23,7 @@ class TrustRegionSettings(LearnerSettings):
     trust_region: PositiveFloat = 0.01
     """δ: the most mean KL(old‖new) of one step."""
     anneal: bool = True
-    """Let the radius √(2δ) fall linearly to 0, so that the policy ends free of any one rollout's noise."""
+    """Let the radius √(2δ), and the share of a violation that a step mends, fall linearly to 0."""
     damping: PositiveFloat = 0.1
     """Added to the diagonal of the Fisher matrix."""
     conjugate_steps: PositiveInt = 10
@@ -58,8 +58,10 @@ class TrustRegion(Learner):
     def update(self, rollout: Rollout, standing: Standing) -> dict[str, float]:
         settings, policy = self.settings, self.policy
         batch = make_batch(rollout, policy, self.critic, standing.multipliers, settings.advantage)
-        violations = self._violations(standing, len(rollout.signals))
-        figures = self._improve(batch, violations, standing.remaining)
+        # Unless e shrinks with the radius, its noise comes to spend most steps on recovery.
+        share = standing.remaining if settings.anneal else 1
+        violations = share * self._violations(standing)
+        figures = self._improve(batch, violations, share**2 * settings.trust_region, standing.remaining)
         for _ in range(settings.passes):
             for part in batch.shuffled(settings.minibatch, self.rng):
                 critic_loss = self.critic.fit(part.features, part.targets)
@@ -67,18 +69,16 @@ class TrustRegion(Learner):
         entropy = policy.actor.unpack(batch.old).entropy().mean().item()
         return figures | {"entropy": entropy, "critic_loss": critic_loss.item()}
 
-    def _violations(self, standing: Standing, rollout_length: int) -> np.ndarray:
+    def _violations(self, standing: Standing) -> np.ndarray:
         """e: how far this step should lower each cost's surrogate."""
         if not isinstance(self.settings, ConstrainedSettings):
             return np.empty(0)
-        if not self.settings.per_step:
-            return standing.violations
-        # An episode that spans several rollouts is measured once, so their updates share its correction.
-        return standing.violations / standing.horizons * min(1, rollout_length / standing.episode_length)
+        return standing.violations / (standing.horizons if self.settings.per_step else 1)
 
-    def _improve(self, batch: Batch, violations: np.ndarray, remaining: float) -> dict[str, float]:
+    def _improve(
+        self, batch: Batch, violations: np.ndarray, limit: float, remaining: float
+    ) -> dict[str, float]:
         """Find the step on the linearised problem, and shorten it until the surrogates bear it out."""
-        limit = self.settings.trust_region * (remaining**2 if self.settings.anneal else 1)
         before, _ = self._surrogates(batch, remaining)
         step, start = self._direction(batch, before, violations, limit), self.weights.clone()
         for backtracks in range(BACKTRACKS):

@@ -110,10 +110,10 @@ class Trainer(Course):
         zeros = np.zeros(len(self.learned.constraints))
         multipliers = self.rule.multipliers if self.learner.priced else zeros
         if not len(self.recent):
-            return Standing(remaining, multipliers, zeros, zeros + 1, 1)
+            return Standing(remaining, multipliers, zeros, zeros + 1)
         violations = self.problem.violations(self._recent_values())
         steps = horizons(self.recent, self.problem.criteria[1:])
-        return Standing(remaining, multipliers, violations, steps, self.recent.lengths.mean())
+        return Standing(remaining, multipliers, violations, steps)
 
     def agent(self) -> Agent:
         if not self.augmented:

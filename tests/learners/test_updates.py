@@ -35,7 +35,7 @@ def step_of(name, signals, multipliers=0.0, violations=0.0, horizons=1.0, remain
     states, ended = np.zeros((1, actions), dtype=int), np.ones((1, actions), dtype=bool)
     rollout = Rollout(states, np.arange(actions)[None], signals[None], states, ended, ~ended, 0 * ended)
     vectors = (np.broadcast_to(value, costs) for value in (multipliers, violations, horizons))
-    learner.update(rollout, Standing(remaining, *vectors, episode_length=1))
+    learner.update(rollout, Standing(remaining, *vectors))
     return (logits - logits.mean()).numpy(force=True)[0]
 
 
@@ -132,6 +132,12 @@ def test_constrained_steps_with_one_cost(name, violation, expected):
     # The reward's direction is 0.6·U + 0.8·V, the cost's is V, and violations are in radii, over 50 steps.
     step = step_of(name, np.c_[3 * U + 4 * V, V], violations=50 * violation * RADIUS, horizons=50, **NATURAL)
     assert_backtracked_at_most_once(step, RADIUS * (expected[0] * U + expected[1] * V))
+
+
+def test_a_violation_is_mended_more_gently_as_the_radius_shrinks():
+    settings = NATURAL | {"anneal": True, "remaining": 0.1}
+    step = step_of("cpo", np.c_[3 * U + 4 * V, V], violations=0.6 * RADIUS, **settings)
+    assert_backtracked_at_most_once(10 * step, RADIUS * (0.8 * U - 0.6 * V))
 
 
 @pytest.mark.parametrize(("name", "free"), [("cpo", 6 / 7), ("pcpo", 1 / 3)])
