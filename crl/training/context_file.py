@@ -59,9 +59,13 @@ def parse_contexts(text: str, names: Sequence[str], source: str) -> np.ndarray:
 
 
 def _lines(text: str) -> list[tuple[int, str]]:
-    """The numbered lines that hold something."""
+    """The numbered lines that hold something. A comment begins with "# ", unlike a spreadsheet's "#N/A"."""
     numbered = enumerate(text.splitlines(), 1)
-    return [(number, line) for number, line in numbered if line.strip(',;|\t "') and not line.startswith("#")]
+    return [
+        (number, line)
+        for number, line in numbered
+        if re.search(r'[^,;|\s"]', line) and line.split()[0] != "#"
+    ]
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -114,7 +114,13 @@ def test_contexts_come_from_files_as_people_save_them(text, folder, tmp_path, ca
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("1,2,3\n1,2\n", "line 2"), ("1,5,2,5,3,5\n", "line 1"), ("0,0,9\n", "outside"), ("", "no contexts")],
+    [
+        ("1,2,3\n1,2\n", "line 2"),
+        ("1,5,2,5,3,5\n", "line 1"),
+        ("0,0,9\n", "outside"),
+        ("", "no contexts"),
+        ("0,6,1\n#N/A,6,1\n", "line 2"),
+    ],
 )
 def test_bad_contexts_are_refused(text, cause, folder, tmp_path, capsys):
     (tmp_path / "contexts.csv").write_text(text)
