@@ -9,6 +9,8 @@ import torch
 from torch import nn
 from torch.nn.functional import mse_loss
 
+from crl.learners.networks import to_arrays, to_tensors
+
 GENERATOR_WIDTH, DISCRIMINATOR_WIDTH, BATCH, RATE = 256, 128, 64, 1e-3
 
 
@@ -38,11 +40,11 @@ class Network(nn.Sequential):
 
     def arrays(self) -> dict[str, Any]:
         moments = self.optimiser.state_dict()["state"].values()
-        return {"weights": _arrays(self.state_dict()), "moments": [_arrays(each) for each in moments]}
+        return {"weights": to_arrays(self.state_dict()), "moments": [to_arrays(each) for each in moments]}
 
     def load_arrays(self, state: Mapping[str, Any]) -> None:
-        self.load_state_dict(_tensors(state["weights"]))
-        moments = dict(enumerate(map(_tensors, state["moments"])))
+        self.load_state_dict(to_tensors(state["weights"]))
+        moments = dict(enumerate(map(to_tensors, state["moments"])))
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
 
 
@@ -87,11 +89,3 @@ class LeastSquaresGAN:
     def _generate(self, count: int, rng: np.random.Generator) -> torch.Tensor:
         noise = rng.standard_normal((count, self.dimensions), dtype=np.float32)
         return self.generator(torch.from_numpy(noise)).tanh()
-
-
-def _arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:
-    return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
-
-
-def _tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, torch.Tensor]:
-    return {name: torch.tensor(array) for name, array in arrays.items()}

@@ -1,6 +1,6 @@
 """Learners that take one natural-gradient step on each rollout: TRPO-Lagrangian, CPO and PCPO."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -43,7 +43,7 @@ class TrustRegion(Learner):
     Settings: ClassVar[type[TrustRegionSettings]] = TrustRegionSettings
     stateful = ("policy", "critic")
 
-    def __init__(self, brief: Brief, settings: TrustRegionSettings, rng: np.random.Generator) -> None:
+    def __init__(self, brief: Brief, settings: Any, rng: np.random.Generator) -> None:
         self.settings, self.rng = settings, rng
         self.policy: Policy = brief.policy(settings, rng)
         self.critic = Critic(self.policy, brief.problem, settings, rng)
@@ -71,7 +71,7 @@ class TrustRegion(Learner):
 
     def _violations(self, standing: Standing) -> np.ndarray:
         """e: how far this step should lower each cost's surrogate."""
-        if not isinstance(self.settings, ConstrainedSettings):
+        if self.priced:
             return np.empty(0)
         return standing.violations / (standing.horizons if self.settings.per_step else 1)
 

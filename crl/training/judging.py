@@ -22,7 +22,7 @@ from crl.training.evaluation import make_player, play
 from crl.training.folder import RunFolder
 from crl.training.plan import Plan
 from crl.training.process import thread_limits
-from crl.training.stored import stored_plan, without_none
+from crl.training.stored import STAND_INS, stored_plan, without_none
 from crl.training.target import retarget
 from crl.training.verdicts import summarise
 
@@ -66,13 +66,11 @@ def evaluation_plan(
     episodes: int | None = None,
 ) -> Plan:
     """The run's plan with these changes, if its policy fits them. A controller takes on the new levels."""
-    # Evaluation needs none of what trained the policy, so it does not ask for a user's own again.
-    unused = {"curriculum": "default", "learner": "ppo-lag", "multiplier": "adam"}
     if episodes is not None and episodes < 2:
         raise InputError(f"an interval needs at least 2 episodes, not {episodes}")
     changes = {"task": task, "problem": problem, "seed": seed, "evaluation.final_episodes": episodes}
     stored = {key: value for key, value in folder.settings().items() if key != "network"}
-    plan = stored_plan(folder.path, stored | unused, without_none(changes))
+    plan = stored_plan(folder.path, stored | STAND_INS, without_none(changes))
     _require_same_spaces(plan, policy)
     if isinstance(policy, Controller):
         _retarget(policy, plan.problem)

@@ -93,8 +93,11 @@ def _recommendations(task: Task, problem: Problem, given: Layer) -> list[dict[st
         raise unknown("preset", preset, presets)
     recipe = task.recipe(preset)
     augment = given.get("augment", recipe.get("augment"))
-    adapts = isinstance(task, AdaptiveTask) and preset == "default" and not augment
-    between = task.recipe_for(problem) if adapts else augmented if augment else {}  # type: ignore[attr-defined]
+    between: Layer = {}
+    if augment:
+        between = augmented
+    elif isinstance(task, AdaptiveTask) and preset == "default":
+        between = task.recipe_for(problem)
     layers = [nest(layer) for layer in (presets[preset], between, recipe)]
     rule = getattr(_source("learner", merge([*layers, given])["learner"]["name"]), "rule", None)
     if rule and not augment:

@@ -8,6 +8,9 @@ from crl.core.errors import InputError
 from crl.core.registry import is_installed
 from crl.training.plan import KINDS, OPTIONAL, Plan, make_plan, merge, nest
 
+# In place of what trained a policy, where only its task is wanted: a user's own is then not asked for again.
+STAND_INS = {"curriculum": "default", "learner": "ppo-lag", "multiplier": "adam"}
+
 
 def stored_plan(folder: Path, stored: Mapping[str, Any], *changes: Mapping[str, Any]) -> Plan:
     """The plan in stored settings, under the user's changes.

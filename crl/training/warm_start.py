@@ -24,9 +24,9 @@ def warm_start(course: Course, source: Path) -> None:
     folder, policy = RunFolder(source), course.learner.policy
     state = archive.load(source) if source.is_file() else folder.load_policy()
     state = state.get("maximiser", {}).get("policy", state)
-    ours, theirs = _outline(policy.state_dict()), _outline(state) if "actor" in state else None
-    if theirs is None:
+    if "actor" not in state:
         raise InputError(f"start_from: {source} holds no learned policy")
+    ours, theirs = _outline(policy.state_dict()), _outline(state)
     for part in ours:
         if ours[part] != theirs[part]:
             raise InputError(
@@ -55,15 +55,15 @@ def _outline(policy: Mapping[str, Any]) -> dict[str, Any]:
 
 def _carry_over(trainer: Trainer, theirs: Mapping[str, Any], state: Mapping[str, Any]) -> None:
     """With fresh critics and multipliers of 0, the first updates would undo what made the policy safe."""
-    ours, learner = trainer.plan.to_dict(), trainer.learner
+    ours, saved = trainer.plan.to_dict(), trainer.learner.stateful
 
     def agree(table: str, *keys: str) -> bool:
         return all(ours[table].get(key) == theirs[table].get(key) for key in keys)
 
     if ours["problem"] != theirs["problem"] or ours["augment"] or theirs["augment"]:
         return
-    if "critic" in learner.stateful and "critic" in state["learner"] and agree("learner", *CRITIC_KEYS):
-        learner.critic.load_state_dict(state["learner"]["critic"])  # type: ignore[attr-defined]
+    if "critic" in saved and "critic" in state["learner"] and agree("learner", *CRITIC_KEYS):
+        trainer.critic.load_state_dict(state["learner"]["critic"])
     same_count = len(state["rule"]["multipliers"]) == len(trainer.rule.multipliers)
     if same_count and agree("multiplier", "name", "initial", "delay") and agree("learner", "advantage"):
         trainer.rule.load_state_dict(state["rule"])

@@ -18,7 +18,7 @@ from crl.studies.survey import survey
 from crl.training.agents import load_policy
 from crl.training.folder import SURVEY
 from crl.training.judging import evaluation_plan
-from crl.training.stored import stored_plan
+from crl.training.stored import STAND_INS, stored_plan
 
 T = TypeVar("T")
 
@@ -86,8 +86,7 @@ def _training_episodes(run: Result) -> pd.DataFrame:
 def _chart(run: Result) -> PlanarTask | None:
     """The task, if it has a map. One that would import its author's code is refused."""
     stored = run.folder.settings()
-    others = {"curriculum": "default", "learner": "ppo-lag", "multiplier": "adam"}
-    task = stored_plan(run.folder.path, {key: stored[key] for key in ("task", "problem")} | others).task
+    task = stored_plan(run.folder.path, {key: stored[key] for key in ("task", "problem")} | STAND_INS).task
     return task if isinstance(task, PlanarTask) and len(task.contexts) > 1 else None
 
 
