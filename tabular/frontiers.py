@@ -1,5 +1,6 @@
 """The optimum as a function of one limit. It is piecewise linear, and its slopes are the multipliers."""
 
+import copy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -48,8 +49,8 @@ class Tangent(NamedTuple):
 def frontier(model: Model, problem: Problem, name: str, *, max_solves: int = 200) -> Frontier:
     """Vary the limit of the named constraint, and hold the others.
 
-    A concave curve lies between its chords and its tangents. Solving where two tangents cross either
-    finds a breakpoint or a new tangent; the widest such sandwich goes first.
+    A concave curve lies between its chords and its tangents; the widest such sandwich goes first. With the
+    chord's slope as a price in place of the limit, the optimum is a new breakpoint, or the chord is exact.
     """
     if name not in problem.names:
         raise unknown("constraint", name, problem.names)
@@ -58,41 +59,59 @@ def frontier(model: Model, problem: Problem, name: str, *, max_solves: int = 200
 
     gaps: list[float] = []
 
-    def tangent(limit: float) -> Tangent:
-        changed = _variant(problem, [*others, replace(varied, bound=varied.sign * limit)])
-        solution = _optimum(model, changed)
+    def tangent(solution: Solution, slope: float) -> Tangent:
         gaps.append(solution.gap or 0.0)
-        return Tangent(
-            limit, problem.sense * solution.values[problem.objective], solution.multipliers[changed.names[-1]]
-        )
+        values = solution.values
+        return Tangent(varied.sign * values[varied.signal], problem.sense * values[problem.objective], slope)
 
-    free = _optimum(model, _variant(problem, others)).values
-    points = [Tangent(varied.sign * free[varied.signal], problem.sense * free[problem.objective], 0)]
-    tightest = varied.sign * _optimum(model, _extreme(problem, varied, others)).values[varied.signal]
+    def split(left: Tangent, right: Tangent) -> Tangent:
+        slope = _chord(left, right)
+        priced = _priced(model, problem, varied, slope)
+        # A steep price makes the Lagrangian larger than the optimum, by which the gap is judged.
+        tolerance = noise / (size + slope * max(abs(left.limit), abs(right.limit)))
+        unheld = Problem(problem.criterion, others, maximize=priced.signals[-1])
+        found = tangent(_optimum(priced, unheld, tolerance), slope)
+        if left.limit < found.limit < right.limit and _bend(left, found, right) > noise:
+            return found
+        return Tangent((left.limit + right.limit) / 2, (left.value + right.value) / 2, slope)
+
+    points = [tangent(_optimum(model, _variant(problem, others)), 0)]
+    tightest = _optimum(model, _extreme(problem, varied, others)).values[varied.signal]
     if not np.isfinite(points[0].limit):
         raise RunError(f"without its limit, the total of {varied.signal!r} is not finite")
-    if tightest < points[0].limit:
-        points.insert(0, tangent(tightest))
-    noise = STRAIGHT * max(abs(point.value) for point in points)
-    while (widest := _widest(points))[0] > noise and len(points) < max_solves:
-        points = sorted([*points, tangent(widest[1])])
+    if varied.sign * tightest < points[0].limit:
+        held = _variant(problem, [*others, replace(varied, bound=tightest)])
+        solution = _optimum(model, held)
+        first = tangent(solution, solution.multipliers[held.names[-1]])
+        points.insert(0, first._replace(limit=varied.sign * tightest))
+    size = max(abs(point.value) for point in points)
+    noise = STRAIGHT * size
+    while max(heights := _heights(points), default=0) > noise and len(points) < max_solves:
+        widest = int(np.argmax(heights))
+        points.insert(widest + 1, split(points[widest], points[widest + 1]))
     limits, values, _ = np.array(_corners(points, noise)).T
-    error = max([widest[0], *gaps])
+    error = max([*heights, *gaps])
     return Frontier(
         problem, name, varied.sign * limits + 0.0, problem.sense * values + 0.0, error * (error > noise)
     )
 
 
-def _widest(points: list[Tangent]) -> tuple[float, float]:
-    """The largest height of two neighbouring tangents above their chord, and where they cross."""
-    widest = (0.0, 0.0)
-    for left, right in pairwise(points):
-        chord = (right.value - left.value) / (right.limit - left.limit)
-        if left.slope > chord > right.slope:
-            run = (right.limit - left.limit) * (chord - right.slope) / (left.slope - right.slope)
-            if left.limit < left.limit + run < right.limit:
-                widest = max(widest, (run * (left.slope - chord), left.limit + run))
-    return widest
+def _chord(left: Tangent, right: Tangent) -> float:
+    return (right.value - left.value) / (right.limit - left.limit)
+
+
+def _heights(points: list[Tangent]) -> list[float]:
+    """How far above its chord each pair of neighbouring tangents cross."""
+
+    def height(left: Tangent, right: Tangent) -> float:
+        if not left.limit < (left.limit + right.limit) / 2 < right.limit:
+            return 0.0
+        steeper, flatter = left.slope - (chord := _chord(left, right)), chord - right.slope
+        if min(steeper, flatter) <= 0:
+            return 0.0
+        return (right.limit - left.limit) * steeper * flatter / (steeper + flatter)
+
+    return [height(left, right) for left, right in pairwise(points)]
 
 
 def _corners(points: list[Tangent], noise: float) -> list[Tangent]:
@@ -109,6 +128,15 @@ def _corners(points: list[Tangent], noise: float) -> list[Tangent]:
 
 def _bend(left: Tangent, middle: Tangent, right: Tangent) -> float:
     return middle.value - float(np.interp(middle.limit, [left.limit, right.limit], [left.value, right.value]))
+
+
+def _priced(model: Model, problem: Problem, varied: Constraint, price: float) -> Model:
+    """The model with one more signal, the last: the Lagrangian of the varied constraint alone."""
+    name, payoffs = f"{problem.objective} with {varied.signal} at {price}", model.payoffs
+    lagrangian = problem.sense * payoffs[problem.objective] - price * varied.sign * payoffs[varied.signal]
+    priced = copy.copy(model)
+    priced.signals, priced.payoffs = (*model.signals, name), payoffs | {name: lagrangian}
+    return priced
 
 
 def _variant(problem: Problem, constraints: list[Constraint]) -> Problem:
