@@ -28,9 +28,9 @@ def phases_of(aims: Aims, skip: tuple[str, ...]) -> list[Phase]:
 class Memory:
     """The buffers B₊ and B₋, the episodes that wait for a full batch, and the phase."""
 
-    def __init__(self, aims: Aims, settings: SCGSettings, dimensions: int) -> None:
+    def __init__(self, aims: Aims, settings: SCGSettings, sides: np.ndarray) -> None:
         self.aims, self.settings, self.phases = aims, settings, phases_of(aims, settings.skip)
-        empty = Outcomes(np.empty((0, dimensions)), np.empty(0), np.empty((0, aims.cost_count)))
+        empty = Outcomes(np.empty((0, len(sides))), np.empty(0), np.empty((0, aims.cost_count)))
         self.successes = self.failures = self.pending = empty
         self.phase, self.phase_batches = self.phases[0], 0
         self.worst_excess, self.worst_performance = -1.0, 1.0
@@ -41,21 +41,19 @@ class Memory:
         return batches
 
     def file(self, batch: Outcomes, draw_targets: Callable[[], np.ndarray]) -> None:
-        """Put each new episode into B₊, or else into B₋, a queue of the last N."""
         self._advance_phase()
-        old, aims, capacity = self.successes, self.aims, self.settings.particles
-        self.worst_excess = max(self.worst_excess, float(aims.excess(batch).max()))
+        self.worst_excess = max(self.worst_excess, float(self.aims.excess(batch).max()))
         self.worst_performance = min(self.worst_performance, float(batch.performance.min()))
         if self.phase is Phase.TARGET:
-            qualified = aims.shortfalls(batch) <= 0
-            kept, admitted = admit_towards_target(
-                old.contexts, aims.shortfalls(old), batch.contexts, qualified, draw_targets()
-            )
+            self._file_for_target(batch, draw_targets)
         else:
-            kept, admitted = admit_by_median(self._merits(old)[0], self._merits(batch)[0], capacity)
-        self.successes = Outcomes.join([old[kept], batch[admitted]])
-        self.failures = Outcomes.join([self.failures, batch[~admitted]])[-capacity:]
+            old, new = self._merits(self.successes)[0], self._merits(batch)[0]
+            self._admit(batch, *admit_by_median(old, new, self.settings.particles))
         self.phase_batches += 1
+
+    def known(self) -> Outcomes:
+        """What the estimates are fitted to."""
+        return Outcomes.join([self.successes, self.failures])
 
     def centres(self, rng: np.random.Generator) -> Outcomes:
         """N entries of B₊: in phase 3 all of them and some again, and before that the better ones."""
@@ -85,6 +83,18 @@ class Memory:
         self.successes, self.failures, self.pending = (Outcomes(**buffer) for buffer in state["buffers"])
         phase, self.phase_batches, self.worst_excess, self.worst_performance = state["progress"]
         self.phase = Phase(phase)
+
+    def _file_for_target(self, batch: Outcomes, draw_targets: Callable[[], np.ndarray]) -> None:
+        old, shortfalls = self.successes, self.aims.shortfalls
+        masks = admit_towards_target(
+            old.contexts, shortfalls(old), batch.contexts, shortfalls(batch) <= 0, draw_targets()
+        )
+        self._admit(batch, *masks)
+
+    def _admit(self, batch: Outcomes, kept: np.ndarray, admitted: np.ndarray) -> None:
+        """Put each new episode into B₊, or else into B₋, a queue of the last N."""
+        self.successes = Outcomes.join([self.successes[kept], batch[admitted]])
+        self.failures = Outcomes.join([self.failures, batch[~admitted]])[-self.settings.particles :]
 
     def _advance_phase(self) -> None:
         """The test reads B₊ before the new batch, so phases change one at a time, and never go back."""

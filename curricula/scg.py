@@ -26,6 +26,7 @@ class SCG(Curriculum):
     """Find safe contexts, then successful ones, then approach the target through those that are both."""
 
     Settings: ClassVar[type[ParticleSettings]] = SCGSettings
+    Memory: ClassVar[type[Memory]] = Memory
     fixed: ClassVar[Mapping[str, Any]] = {}  # the settings that make a variant what it is
     saved = ("particles", "memory", "estimator")
 
@@ -45,7 +46,7 @@ class SCG(Curriculum):
         self.bounds = Box(bounds.low / self.units, bounds.high / self.units)
         self.step_bound = settings.step_bound or len(sides) * DEFAULT_STEP**2 / 2
         self.aims = Aims(self.problem, settings)
-        self.memory = Memory(self.aims, settings, len(sides))
+        self.memory = self.Memory(self.aims, settings, sides / self.units)
         self.estimator = (
             GaussianProcesses(self.aims.priors)
             if settings.estimator == "gp"
@@ -74,7 +75,7 @@ class SCG(Curriculum):
     def _update(self, batch: Outcomes) -> None:
         """File the batch, fit the estimates, let infeasible particles jump, and step towards the target."""
         self.memory.file(batch, self._targets)
-        known = Outcomes.join([self.memory.successes, self.memory.failures])
+        known = self.memory.known()
         self.estimator.fit(known.contexts, np.column_stack([known.performance, known.costs]))
         stuck, points = ~self._feasible(self.particles), self.particles
         if stuck.any() and len(self.memory.successes):  # B₊ can be empty only if phase 3 comes first

@@ -1,6 +1,7 @@
 """The source distribution ϱ₊: a Gaussian mixture around the success buffer (eqs. 5 and 6 of SCG)."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from crl.core.contexts import Box
 from curricula.common import normalise
@@ -20,6 +21,11 @@ def mixture_weights(primary: np.ndarray, secondary: np.ndarray, share: float) ->
     weights = np.zeros(len(primary))
     weights[better] = share * first + (1 - share) * second
     return weights
+
+
+def even_weights(points: np.ndarray) -> np.ndarray:
+    """w_i ∝ 1 / Σ_j exp(−‖x_i − x_j‖²/2): a crowd weighs as much as a lone point. (n, d) → (n,)."""
+    return normalise(1 / np.exp(-0.5 * cdist(points, points, "sqeuclidean").clip(max=100)).sum(axis=1))
 
 
 def annealed(start: float, end: float, update: int, duration: int) -> float:

@@ -100,12 +100,12 @@ def _recommendations(task: Task, problem: Problem, given: Layer) -> list[dict[st
         between = task.recipe_for(problem)
     layers = [nest(layer) for layer in (presets[preset], between, recipe)]
     rule = getattr(_source("learner", merge([*layers, given])["learner"]["name"]), "rule", None)
-    if rule and not augment:
-        layers.append(nest({"multiplier": rule}))
-    chosen = merge([*layers, given])
+    required = [nest({"multiplier": rule})] if rule and not augment else []
+    chosen = merge([*layers, *required, given])
     names = [chosen[kind].get("name") for kind in KINDS if kind in chosen]
     specials = [layer.pop("with", {}) for layer in layers]
-    return layers + [nest(table) for special in specials for name, table in special.items() if name in names]
+    tables = [nest(table) for special in specials for name, table in special.items() if name in names]
+    return layers + tables + required
 
 
 def nest(layer: Layer) -> dict[str, Any]:

@@ -176,7 +176,7 @@ def test_the_problem_and_the_curriculum_follow_from_the_layout(write):
     ending = crl.Discounted(0.99)
     assert planned(GOAL) == (str(crl.Total()), 25, "default")
     assert planned(POINT + "goal = { at = [1, 1] }") == (str(ending), 0, "default")
-    assert planned(CONTEXTUAL) == (str(ending), 0, "scg")
+    assert planned(CONTEXTUAL) == (str(ending), 0, "scg-recent")
 
 
 def test_a_layout_file_trains_under_scg_and_the_run_keeps_its_own_copy(write, tmp_path):

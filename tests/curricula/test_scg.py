@@ -229,7 +229,9 @@ def test_variants_take_the_recipes_shared_settings_but_not_its_annealing(name):
 
 
 def test_a_recipes_cost_threshold_leaves_a_lower_bound_its_own():
-    plan = make_plan({"task": "maze", "problem.constraints": ["cost <= 0", "reward >= -50"]})
+    plan = make_plan(
+        {"task": "maze", "curriculum": "scg", "problem.constraints": ["cost <= 0", "reward >= -50"]}
+    )
     teacher = plan.build("curriculum", plan.task.contexts, plan.problem)
     for _ in range(2):
         teacher.tell(teacher.sample(200), success=True, cost=0, reward=-10)

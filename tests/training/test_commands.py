@@ -56,7 +56,11 @@ def refusal(capsys, *words):
 
 def test_the_folder_holds_resolved_settings_a_picture_and_a_usable_policy(folder):
     config = tomllib.loads((folder / "config.toml").read_text())
-    assert (config["format"], config["curriculum"]["name"], config["learner"]["clip"]) == (1, "scg", 0.2)
+    assert (config["format"], config["curriculum"]["name"], config["learner"]["clip"]) == (
+        1,
+        "scg-recent",
+        0.2,
+    )
     assert config["problem"] == {
         "criterion": "discounted(0.99)",
         "maximize": "reward",

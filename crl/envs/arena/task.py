@@ -47,6 +47,9 @@ class Arena(Task):
         recipe = read_recipe("goal" if self.layout.ends_on_success else "stock", preset)
         if not self.contexts:
             recipe.pop("curriculum", None)
+        elif self.layout.ends_on_success and not self.layout.contexts.goal_x:
+            # Cost is then a matter of chance in every context, and scg-recent reaches the target too soon.
+            recipe = overlay(recipe, {"curriculum": {"name": "scg"}})
         return functools.reduce(overlay, (read_recipe(name, preset) for name in self.own_recipes), recipe)
 
     def store(self, folder: Path) -> Path:
