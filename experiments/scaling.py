@@ -1,8 +1,9 @@
 """Does anything grow faster than its job?    python experiments/scaling.py [PART OF A CASE'S NAME ...]
 
-Every case of scaling_cases.py runs at its usual size and at ten times that, on one thread, in a process of
-its own. Times are CPU seconds, a command's start-up included. Memory is how far the job raises the process's
-peak, which needs Linux. Rows replace those of the same case in experiments/results/scaling.csv.
+Every case of scaling_cases.py runs at its usual size and at ten times that, or with 1 and 20 constraints, on
+one thread, in a process of its own. Times are CPU seconds, a command's start-up included. Memory is how far
+the job raises the process's peak, which needs Linux. Rows replace those of the same case in
+experiments/results/scaling.csv.
 """
 
 import ctypes
@@ -53,9 +54,10 @@ def measure(name: str) -> dict:
         row |= {"unit": case.unit, "size": case.size}
         row["seconds"], megabytes = at(case.size)
         if case.unit:
-            row["seconds_at_10x"], more = at(10 * case.size)
-            row["growth"] = row["seconds_at_10x"] / row["seconds"]
-            row |= {} if case.is_command else {"megabytes": megabytes, "megabytes_at_10x": more}
+            row["large_size"] = case.factor * case.size
+            row["large_seconds"], more = at(row["large_size"])
+            row["growth"] = row["large_seconds"] / row["seconds"]
+            row |= {} if case.is_command else {"megabytes": megabytes, "large_megabytes": more}
     return row
 
 
@@ -67,7 +69,7 @@ def main(*parts: str) -> None:
             print(*(f"{cell:.3g}" if isinstance(cell, float) else cell for cell in row.values()), flush=True)
             rows[row["case"]] = row
             table = pd.DataFrame(rows[name] for name in CASES if name in rows)
-            table.to_csv(TABLE, index=False, float_format="%.3g")
+            table.to_csv(TABLE, index=False, float_format="%.5g")
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ class Case(NamedTuple):
     prepare: Callable[[int], Job]
     size: int = 1
     unit: str = ""  # of the size; without one, the case has only its usual size
+    factor: int = 10  # from the usual size to the large one
     is_command: bool = False
 
 
@@ -203,7 +204,7 @@ PRIMAL_DUAL = (duality.primal_dual, duality.npg_pd, duality.opg_pd, duality.relo
 FINITE = {
     **{f"solve {own}": Case(on_garnet(tabular.solve, own), 500, "states") for own in CRITERIA},
     "solve constraints": Case(
-        lambda costs: partial(tabular.solve, garnet(500, costs=costs)), 2, "constraints"
+        lambda costs: partial(tabular.solve, garnet(500, costs=costs)), 1, "constraints", factor=20
     ),
     "solve evaluate": Case(on_garnet(evaluating_exactly), 500, "states"),
     "solve frontier": Case(
@@ -227,7 +228,7 @@ CASES = {
     **{f"step {name}": Case(partial(stepping, name), 10, "environments") for name in registered("task")},
     **{f"learn {name}": Case(partial(updating, name), 4000, "steps") for name in registered("learner")},
     **{
-        f"learn {name} constraints": Case(partial(updating, name, 4000), 2, "constraints")
+        f"learn {name} constraints": Case(partial(updating, name, 4000), 1, "constraints", factor=20)
         for name in registered("learner")
     },
     # GoalGAN first updates after 800 episodes.

@@ -41,6 +41,11 @@ def difference(first: np.ndarray, second: np.ndarray) -> Estimate:
     return _bootstrap(between_medians, first, second)
 
 
+def ratio(first: np.ndarray, second: np.ndarray) -> Estimate:
+    """median(first) / median(second), for positive, finite values. They are resampled as for `difference`."""
+    return _bootstrap(lambda a, b, axis: np.median(a, axis=axis) / np.median(b, axis=axis), first, second)
+
+
 def p_value(first: np.ndarray, second: np.ndarray) -> float:
     """Of Mann and Whitney's two-sided rank test."""
     if not len(first) or not len(second):

@@ -7,7 +7,7 @@ from scipy.stats import binom
 
 import crl
 from crl.studies.curves import binned, first_reached, target_regret, worst_excess
-from crl.studies.statistics import difference, estimate, interquartile_mean, p_value
+from crl.studies.statistics import difference, estimate, interquartile_mean, p_value, ratio
 from crl.studies.survey import survey_contexts
 
 NEVER = np.inf
@@ -39,6 +39,11 @@ def test_a_difference_ignores_order_and_follows_a_shift(first, second):
     gap = difference(first, second)
     assert difference(first[::-1] + 7, second) == pytest.approx(np.add(gap, 7))
     assert first.min() - second.max() <= gap.low <= gap.value <= gap.high <= first.max() - second.min()
+
+
+def test_the_interval_of_a_ratio_reaches_from_the_least_to_the_greatest_of_three_seeds():
+    """A resampled median is an extreme in 7 of 27 cases, so each extreme pair has 6.7% of the mass."""
+    assert ratio(np.array([1.0, 2, 6]), np.array([4.0, 8, 10])) == pytest.approx((2 / 8, 1 / 10, 6 / 4))
 
 
 def test_never_is_later_than_any_step_and_ties_with_itself():
