@@ -1,4 +1,4 @@
-"""SCG on the latest episodes alone: the default teacher of the contextual tasks.
+"""SCG on the latest episodes alone: the default teacher where contexts place a goal.
 
 SCG's B₊ keeps the qualified episodes nearest the target, however old. Those are the lucky ones at the edge of
 a hazard, and they hold the particles there, and V_c down. Here every episode ages out, and none is picked.

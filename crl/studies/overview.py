@@ -43,7 +43,7 @@ def _draw_maps(figure: SubFigure, run: Run, task: PlanarTask) -> None:
         axes.spines[:].set_visible(False)
     # Episodes show what any teacher really chose, whether or not it has particles.
     episodes, space = run.table("episodes"), run.plan.task.contexts
-    contexts = episodes.filter(like="context/").to_numpy(dtype=float)
+    contexts = episodes[[f"context/{name}" for name in space.names]].to_numpy(dtype=float)
     for axes, chosen in zip(
         panels, _snapshots(contexts, space.target.sample(200, np.random.default_rng(0))), strict=False
     ):

@@ -102,10 +102,20 @@ def _recommendations(task: Task, problem: Problem, given: Layer) -> list[dict[st
     rule = getattr(_source("learner", merge([*layers, given])["learner"]["name"]), "rule", None)
     required = [nest({"multiplier": rule})] if rule and not augment else []
     chosen = merge([*layers, *required, given])
-    names = [chosen[kind].get("name") for kind in KINDS if kind in chosen]
-    specials = [layer.pop("with", {}) for layer in layers]
-    tables = [nest(table) for special in specials for name, table in special.items() if name in names]
+    specials = [special for layer in layers for special in layer.pop("with", {}).items()]
+    tables = [nest(table) for name, table in specials if _is_used(name, chosen)]
+    as_tuned = problem == task.problem and not augment and not chosen.get("start_from")
+    for own in (table["multiplier"] for table in tables if "multiplier" in table):
+        # A head start is a price for the task's own limit, and only the recipe's rule was tuned to follow it.
+        if not as_tuned or own.get("name") != chosen["multiplier"]["name"]:
+            own.pop("initial", None)
     return layers + tables + required
+
+
+def _is_used(name: str, chosen: Layer) -> bool:
+    """Whether the installed curriculum, learner or rule of this name is chosen, by name or as a class."""
+    kinds = (kind for kind in ("curriculum", "learner", "multiplier") if is_installed(kind, name))
+    return any(_source(kind, chosen[kind]["name"]) is find(kind, name) for kind in kinds)
 
 
 def nest(layer: Layer) -> dict[str, Any]:

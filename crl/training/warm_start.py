@@ -65,5 +65,6 @@ def _carry_over(trainer: Trainer, theirs: Mapping[str, Any], state: Mapping[str,
     if "critic" in saved and "critic" in state["learner"] and agree("learner", *CRITIC_KEYS):
         trainer.critic.load_state_dict(state["learner"]["critic"])
     same_count = len(state["rule"]["multipliers"]) == len(trainer.rule.multipliers)
-    if same_count and agree("multiplier", "name", "initial", "delay") and agree("learner", "advantage"):
+    same_start = agree("multiplier", "initial") or not ours["multiplier"].get("initial")
+    if same_count and same_start and agree("multiplier", "name", "delay") and agree("learner", "advantage"):
         trainer.rule.load_state_dict(state["rule"])

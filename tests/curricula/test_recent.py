@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import crl
+from crl.cli.main import main
 from crl.training.plan import make_plan
 from curricula import SCG, RecentSCG
 from curricula.source import even_weights
@@ -94,3 +95,45 @@ def test_a_task_whose_contexts_do_not_place_the_goal_keeps_scg():
 def test_the_default_recipe_gives_way_to_a_chosen_learner_or_rule(choice, learner, rule):
     plan = make_plan({"task": "maze"} | choice).to_dict()
     assert (plan["learner"]["name"], plan["multiplier"]["name"]) == (learner, rule)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"problem.constraints": ["cost <= 5"]},
+        {"problem.constraints": ["cost <= 0", "reward >= -1000"]},
+        {"multiplier": "fixed"},
+        {"learner": "ppo-pid"},
+        {"augment": True, "problem": {"criterion": "average", "constraints": ["cost <= 0.01"]}},
+    ],
+    ids=str,
+)
+def test_the_multipliers_head_start_is_only_for_the_problem_and_rule_that_it_was_tuned_on(choice):
+    assert make_plan({"task": "maze"} | choice).to_dict()["multiplier"]["initial"] == 0
+
+
+def test_the_class_brings_the_same_recipe_as_its_name():
+    named, given = (make_plan({"task": "maze", "curriculum": own}) for own in ("scg-recent", RecentSCG))
+    assert given.config == named.config
+    for kind in ("curriculum", "learner", "multiplier"):
+        assert given.components[kind].settings == named.components[kind].settings
+
+
+@pytest.mark.parametrize(("first", "second"), [("scg-recent", "default"), ("scg", "scg-recent")])
+def test_multipliers_carry_over_to_a_run_under_another_teacher(first, second, tmp_path):
+    brief = {"threads": 1, "progress": False, "evaluation": {"episodes": 0, "final_episodes": 2}}
+    source = crl.train("finite-maze", curriculum=first, steps=16_000, out=tmp_path / "a", **brief)
+    run = crl.train(
+        "finite-maze", curriculum=second, steps=2000, start_from=str(source.path), out=tmp_path / "b", **brief
+    )
+    learned = source.table()["multiplier/cost"].iloc[-1]
+    assert 1 < learned < run.table()["multiplier/cost"].iloc[0] < learned + 1
+
+
+@pytest.mark.filterwarnings("ignore:.*left the trained range")
+def test_an_augmented_run_on_a_map_gets_its_picture(tmp_path):
+    flags = ["--augment", "--average", "--constraint", "cost<=0.01", "--steps", "2000", "--threads", "1"]
+    assert (
+        main(["train", "maze", *flags, "--set", "evaluation.final_episodes=2", "--out", str(tmp_path)]) == 0
+    )
+    assert (tmp_path / "overview.png").exists()
