@@ -23,7 +23,7 @@ import crl
 from crl.envs.arena.task import goal
 
 RESULTS = Path(__file__).parent / "results" / "speed.csv"
-ENVIRONMENTS, FRAMES, REPLAYED = 40, 10, 1000
+ENVIRONMENTS, FRAMES, REPLAYED = 20, 10, 2000
 
 
 def whole_run(task: str, threads: int, folder: Path, flags: list[str]) -> dict:
