@@ -1,7 +1,7 @@
-"""The default recipe against the paper's, and its ablations.    python experiments/recipe.py [FOLDER]
+"""The default recipe against the paper's, and its ablations.    python experiments/recipe.py [STUDY ...]
 
-Sweeps the studies in studies/recipe into FOLDER, as far as they are not there yet. It writes every seed, and
-the medians and ratios, into results/recipe, and draws where the cost was paid.
+Sweeps the named studies of studies/recipe, or all, into --folder, as far as they are not there yet. It writes
+every seed, and the medians and ratios, into results/recipe. With maze and goal, it draws where cost was paid.
 """
 
 from collections.abc import Iterator
@@ -19,10 +19,12 @@ from crl.studies.statistics import estimate, ratio
 from crl.studies.style import drawing, looks_for
 
 STUDIES = Path(__file__).parent / "studies" / "recipe"
+TABLES = RESULTS / "recipe"
 FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "violations.png"
 VIOLATIONS = ("block_regret", "total_cost", "regret")
 MEASURES = ("success", "value/cost", "steps_to_success", *VIOLATIONS, "early_share", "dearest_share")
 EARLY = 100_000
+RUN, DRAWN = ["method", "seed"], ("maze", "goal")
 
 
 def shares(episodes: pd.DataFrame) -> pd.Series:
@@ -49,7 +51,7 @@ def medians(runs: pd.DataFrame) -> Iterator[dict]:
 
 def draw_course(axes: Axes, episodes: pd.DataFrame) -> None:
     looks = looks_for(episodes["method"])
-    for (method, _), own in episodes.groupby(["method", "seed"]):
+    for (method, _), own in episodes.groupby(RUN):
         axes.plot(own["steps"] / 1000, own["total/cost"].cumsum(), lw=0.9, label=method, **looks[method])
     lines, labels = axes.get_legend_handles_labels()
     axes.legend(dict(zip(labels, lines, strict=True)).values(), dict.fromkeys(labels), loc="lower right")
@@ -78,28 +80,31 @@ def draw(played: dict[str, pd.DataFrame]) -> None:
         for (course, *maps), (task, episodes) in zip(rows, played.items(), strict=True):
             draw_course(course, episodes)
             course.set_title(f"{task}: every seed")
-            full_cost = episodes.groupby(["method", "seed"])["total/cost"].sum()["paper"].median()
+            full_cost = episodes.groupby(RUN)["total/cost"].sum()["paper"].median()
             for axes, method in zip(maps, ("paper", "recipe"), strict=True):
                 draw_places(axes, task, episodes[episodes["method"] == method], full_cost)
                 axes.set_title(f"{method}: cost by goal")
 
 
-def main(folder: Path = Path("runs/recipe")) -> None:
-    played, tables = {}, {}
-    (RESULTS / "recipe").mkdir(exist_ok=True)
-    for study in sorted(STUDIES.glob("*.toml")):
-        name, place = study.stem, folder / study.stem
-        crl.sweep(study, place)
-        played[name] = crl.load_study(place, "episodes")
-        runs = crl.load_study(place).join(
-            played[name].groupby(["method", "seed"]).apply(shares), ["method", "seed"]
-        )
-        kept = runs[["task", "method", "seed", "status", "steps", *MEASURES]]
-        kept.to_csv(RESULTS / "recipe" / f"{name}.csv", index=False, float_format="%.7g")
-        tables[name] = pd.DataFrame(medians(runs))
+def record(name: str, folder: Path) -> pd.DataFrame:
+    """Sweep a study and write its table of seeds. Returns its training episodes."""
+    crl.sweep(STUDIES / f"{name}.toml", folder)
+    episodes = crl.load_study(folder, "episodes")
+    runs = crl.load_study(folder).join(episodes.groupby(RUN).apply(shares), RUN)
+    kept = runs[["task", *RUN, "status", "steps", *MEASURES]]
+    kept.to_csv(TABLES / f"{name}.csv", index=False, float_format="%.7g")
+    return episodes
+
+
+def main(*names: str, folder: Path = Path("runs/recipe")) -> None:
+    every = sorted(study.stem for study in STUDIES.glob("*.toml"))
+    played = {name: record(name, folder / name) for name in names or every}
+    recorded = (path for name in every if (path := TABLES / f"{name}.csv").exists())
+    tables = {path.stem: pd.DataFrame(medians(pd.read_csv(path))) for path in recorded}
     table = pd.concat(tables, names=["study", "row"]).droplevel("row")
-    table.to_csv(RESULTS / "recipe" / "medians.csv", float_format="%.4g")
-    draw({task: played[task] for task in ("maze", "goal")})
+    table.to_csv(TABLES / "medians.csv", float_format="%.4g")
+    if played.keys() >= set(DRAWN):
+        draw({task: played[task] for task in DRAWN})
 
 
 if __name__ == "__main__":
