@@ -56,10 +56,11 @@ def draw_course(axes: Axes, episodes: pd.DataFrame) -> None:
     lines, labels = axes.get_legend_handles_labels()
     axes.legend(dict(zip(labels, lines, strict=True)).values(), dict.fromkeys(labels), loc="lower right")
     axes.set(xlabel="thousand steps", ylabel="cost so far", yscale="log", ylim=(100, None))
+    axes.yaxis.set_major_formatter("{x:,.0f}")
 
 
 def draw_places(axes: Axes, task: str, episodes: pd.DataFrame, full_cost: float) -> None:
-    """A dot's area is the cost of the episodes whose goals lay in its cell, in the median seed."""
+    """A dot's area is the cost of the episodes whose goals lay in its cell, as a median over seeds."""
     made = find("task", task)()
     made.draw(axes)
     bounds = made.contexts.bounds
